@@ -86,8 +86,7 @@ ExitCode release(const Options& options) {
   output_files(options, dataset, names);
   const auto plot = output_file(options, "plot", ".svg", {&dataset});
 
-  Json answer =
-      curator::release(dataset, request, curator::Spending::from(options), options.has("resume"));
+  Json answer = curator::release(dataset, request, curator::Spending::from(options));
   if (plot && answer.contains("dry_run")) {
     write_file(*plot,
                report::noise_plot(answer, curator::at_other_epsilons(dataset, request, answer)));
@@ -120,9 +119,12 @@ Flags release_flags() {
 }
 
 Flags post_processing_flags() {
+  return {{Flag::kSwitch, "nonnegative", "", "Raise negative values to 0"},
+          {Flag::kValue, "suppress-below", "N", "Leave out rows whose noisy count is below N"}};
+}
+
+Flags release_output_flags() {
   return {
-      {Flag::kSwitch, "nonnegative", "", "Raise negative values to 0"},
-      {Flag::kValue, "suppress-below", "N", "Leave out rows whose noisy count is below N"},
       {Flag::kValue, "out", "FILE", "Also write a .csv, .parquet or .json; for a plan, a folder"},
       {Flag::kValue, "plot", "FILE.svg", "Draw the values; in a dry run, the noise"}};
 }
@@ -151,12 +153,12 @@ void print_release(const Options& options, const data::Dataset& dataset, Json an
 
 Commands release_commands() {
   const Flags own = {
-      {Flag::kValue, "plan", "FILE", "Release all the statistics of this file, as one charge"},
-      {Flag::kSwitch, "resume", "", "Finish, for free, the same request that was cut off"}};
+      {Flag::kValue, "plan", "FILE", "Release all the statistics of this file, as one charge"}};
   return {{"release",
            "Publish statistics with noise",
            "privet release visits.toml mean age --by sex --epsilon 0.5",
-           {dataset_flags(), release_flags(), own, post_processing_flags(), spending_flags()},
+           {dataset_flags(), release_flags(), own, post_processing_flags(), release_output_flags(),
+            spending_flags()},
            release}};
 }
 

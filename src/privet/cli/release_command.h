@@ -7,7 +7,8 @@
 namespace privet::cli {
 
 Flags release_flags();          // STATISTIC, COLUMN, and all that stats::Request reads but --plan.
-Flags post_processing_flags();  // --nonnegative, --suppress-below, --out and --plot.
+Flags post_processing_flags();  // --nonnegative and --suppress-below.
+Flags release_output_flags();   // --out and --plot.
 
 bool is_release(const Json& answer);
 

@@ -2,6 +2,7 @@
 #include "privet/base/files.h"
 #include "privet/cli/commands.h"
 #include "privet/cli/outputs.h"
+#include "privet/cli/release_command.h"
 #include "privet/cli/spending.h"
 #include "privet/curator/record.h"
 #include "privet/report/record_page.h"
@@ -40,11 +41,8 @@ ExitCode write_report(const Options& options) {
 }  // namespace
 
 Commands report_commands() {
-  const Flags page = {
-      {Flag::kRequired, "out", "FILE.html", "The page to write"},
-      {Flag::kValue, "title", "TEXT", "Its heading, which is published with it"},
-      {Flag::kSwitch, "nonnegative", "", "Raise negative values to 0, in every table"},
-      {Flag::kValue, "suppress-below", "N", "Leave out rows whose noisy count is below N"}};
+  const Flags page = {{Flag::kRequired, "out", "FILE.html", "The page to write"},
+                      {Flag::kValue, "title", "TEXT", "Its heading, which is published with it"}};
   const Flags proposal = {
       {Flag::kValue, "proposed", "PLAN", "Also show what this plan file would cost, and its error"},
       {Flag::kValue, "repeat", "N", "How many times the plan would be run (default 1)"},
@@ -57,7 +55,7 @@ Commands report_commands() {
   return {{"report",
            "Write the public record as one page that a privacy officer can sign; free",
            "privet report visits.toml --out report.html --proposed monthly.toml --repeat 12",
-           {dataset_flags(), page, proposal},
+           {dataset_flags(), page, post_processing_flags(), proposal},
            write_report}};
 }
 

@@ -15,10 +15,12 @@ namespace {
 void print_training(const Options& options, const data::Dataset& dataset,
                     const curator::Answer& answer) {
   const bool has_model = !answer.attachment.empty();
-  for (const Flag& flag : post_processing_flags()) {
-    if (options.has(flag.name) && !(has_model && flag.name == "out")) {
-      throw InputError("--{} is for statistics, and this entry is not one; leave it out",
-                       flag.name);
+  for (const Flags& flags : {post_processing_flags(), release_output_flags()}) {
+    for (const Flag& flag : flags) {
+      if (options.has(flag.name) && !(has_model && flag.name == "out")) {
+        throw InputError("--{} is for statistics, and this entry is not one; leave it out",
+                         flag.name);
+      }
     }
   }
   if (const auto out = options.text("out")) {
@@ -51,7 +53,8 @@ Commands show_commands() {
        {dataset_flags(),
         {{Flag::kArgument, "entry", "", "Its number in 'budget', or its --name"},
          {Flag::kSwitch, "as-drawn", "", "Without the post-processing that it was released with"}},
-        post_processing_flags()},
+        post_processing_flags(),
+        release_output_flags()},
        show}};
 }
 

@@ -14,6 +14,7 @@ Flags spending_flags() {
       {Flag::kValue, "name", "NAME", "Repeating the request under this name is free"},
       {Flag::kValue, "note", "TEXT", "Why it was asked, for the ledger"},
       {Flag::kSwitch, "dry-run", "", "Show the plan and its noise; read no data, spend nothing"},
+      {Flag::kSwitch, "resume", "", "Finish the same command that was cut off, at no further cost"},
       {Flag::kValue, "insecure-seed", "N", "Repeatable noise, on a non-private ledger only"}};
 }
 

@@ -139,14 +139,11 @@ Commands training_commands() {
   const Flag model = {Flag::kArgument, "model", "", "A file that 'train' wrote"};
   const Flags run = {
       {Flag::kValue, "out", "FILE", "Where the model goes (safetensors)"},
-      {Flag::kSwitch, "resume", "",
-       "Finish the same command's interrupted run, at no further cost"},
       {Flag::kValue, "checkpoint-steps", "N", "Steps between checkpoints (default: some seconds)"}};
   const Flags scoring = {
       {Flag::kRepeated, "where", "CONDITION", "Score only rows such as 'age >= 18'"},
       {Flag::kValue, "epsilon", "E", "Pay for noisy scores that may be published"},
-      {Flag::kValue, "delta", "D", "The most delta to use; scores need none"},
-      {Flag::kSwitch, "resume", "", "Finish the same command's interrupted request"}};
+      {Flag::kValue, "delta", "D", "The most delta to use; scores need none"}};
   const Flags predicting = {
       model,
       {Flag::kArgument, "file", "",

@@ -74,14 +74,13 @@ Json charged(const train::Model& model, const data::Dataset& dataset, const data
         train::noisy_scores(model, *examples, dataset.neighbours, charge.open_stage(0), pool));
     return Answer{head, {}};
   };
-  if (request.resume) job.resume.emplace();
   return spend(dataset, request.spending, job).json;
 }
 
 }  // namespace
 
 EvaluateRequest EvaluateRequest::from(const Options& options) {
-  EvaluateRequest request{options.all("where"), {}, Spending::from(options), options.has("resume")};
+  EvaluateRequest request{options.all("where"), {}, Spending::from(options)};
   if (const auto budget = options.budget()) request.epsilon = budget->epsilon;
   for (const char* flag : {"delta", "name", "note", "dry-run", "insecure-seed", "resume"}) {
     if (!request.epsilon && options.has(flag)) {

@@ -12,10 +12,9 @@ namespace privet::curator {
 
 struct EvaluateRequest {
   std::vector<std::string> where;
-  std::optional<Decimal>
-      epsilon;  // Without one the scores are exact, free and not to be published.
+  // Without one the scores are exact, free and not to be published.
+  std::optional<Decimal> epsilon;
   Spending spending;
-  bool resume = false;
 
   static EvaluateRequest from(const Options& options);
 };

@@ -42,11 +42,9 @@ Job release_job(const data::Dataset& dataset, const stats::Request& request,
   return job;
 }
 
-Json release(const data::Dataset& dataset, const stats::Request& request, const Spending& spending,
-             bool resume) {
-  Job job = release_job(dataset, request, spending);
-  if (resume) job.resume = Resume{};
-  return spend(dataset, spending, job).json;
+Json release(const data::Dataset& dataset, const stats::Request& request,
+             const Spending& spending) {
+  return spend(dataset, spending, release_job(dataset, request, spending)).json;
 }
 
 }  // namespace privet::curator

@@ -12,9 +12,7 @@ namespace privet::curator {
 Job release_job(const data::Dataset& dataset, const stats::Request& request,
                 const Spending& spending, int threads = available_cores());
 
-// The stored answer, before any post-processing: see stats::PostProcessing::apply. `resume`
-// finishes an entry of the same request that was paid for and has no answer.
-Json release(const data::Dataset& dataset, const stats::Request& request, const Spending& spending,
-             bool resume = false);
+// The stored answer, before any post-processing: see stats::PostProcessing::apply.
+Json release(const data::Dataset& dataset, const stats::Request& request, const Spending& spending);
 
 }  // namespace privet::curator

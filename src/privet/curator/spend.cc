@@ -87,16 +87,17 @@ Answer draw_and_store(const ledger::Ledger& ledger, ledger::Charge charge, const
 
 // The entry that this request repeats or resumes, if there is one.
 std::optional<ledger::Entry> earlier_entry(const ledger::Ledger& ledger,
-                                           const ledger::Request& request, const Job& job) {
+                                           const ledger::Request& request, bool resume,
+                                           const Job& job) {
   std::optional<ledger::Entry> entry;
-  if (job.resume && job.resume->identity) {
-    entry = ledger.by_identity(*job.resume->identity);
+  if (resume && job.entry_identity) {
+    entry = ledger.by_identity(*job.entry_identity);
   } else if (request.name) {
     entry = ledger.by_name(*request.name);
-  } else if (job.resume) {
+  } else if (resume) {
     entry = ledger.by_details(request.details);
   }
-  if (!entry && job.resume) {
+  if (!entry && resume) {
     throw InputError(
         "this ledger has no such request to resume. Nothing was charged. Give the flags and the "
         "ledger of the interrupted run, or leave out --resume to start and pay for a new one.");
@@ -106,8 +107,8 @@ std::optional<ledger::Entry> earlier_entry(const ledger::Ledger& ledger,
         "entry {} is another request ({}), or the declarations that it used have changed. Nothing "
         "was charged. {}",
         entry->number, entry->request.summary,
-        job.resume ? "Resume it with the flags and the dataset file that it began with."
-                   : "Choose a new --name, or see the earlier answer with 'privet show'.");
+        resume ? "Resume it with the flags and the dataset file that it began with."
+               : "Choose a new --name, or see the earlier answer with 'privet show'.");
   }
   return entry;
 }
@@ -125,9 +126,10 @@ Answer repeat(const ledger::Ledger& ledger, const ledger::Request& request,
   return replay(ledger, entry);
 }
 
-Answer spend(ledger::Ledger& ledger, const ledger::Request& request,
-             std::optional<std::uint64_t> seed, const Job& job) {
-  std::optional<ledger::Entry> entry = earlier_entry(ledger, request, job);
+Answer spend(ledger::Ledger& ledger, const ledger::Request& request, const Spending& spending,
+             const Job& job) {
+  const auto look_up = [&] { return earlier_entry(ledger, request, spending.resume, job); };
+  std::optional<ledger::Entry> entry = look_up();
   if (entry && entry->answered) return repeat(ledger, request, *entry);
   ledger::Stages stages = job.plan(ledger.filter().terms());
   std::optional<ledger::Quote> quote;
@@ -135,25 +137,26 @@ Answer spend(ledger::Ledger& ledger, const ledger::Request& request,
     if (!entry) quote = ledger.quote(std::move(stages));
   } catch (const BudgetExceeded&) {
     // What was left may just have gone to this same request, in another process.
-    entry = earlier_entry(ledger, request, job);
+    entry = look_up();
     if (!entry) throw;
     if (entry->answered) return repeat(ledger, request, *entry);
   }
   job.read();
   if (quote) {
-    if (auto charge = ledger.charge(request, std::move(*quote), seed)) {
+    if (auto charge = ledger.charge(request, std::move(*quote), spending.insecure_seed)) {
       return draw_and_store(ledger, std::move(*charge), job);
     }
-    entry = earlier_entry(ledger, request, job);  // Another process took the name meanwhile.
+    entry = look_up();  // Another process took the name meanwhile.
     if (entry->answered) return repeat(ledger, request, *entry);
   }
-  if (entry->progress && !job.resume) {
+  if (entry->progress && !spending.resume) {
     throw InputError(
         "entry {} has this name and is not finished. Nothing was charged. If it is not still "
         "running, add --resume to go on from its checkpoint.",
         entry->number);
   }
-  return draw_and_store(ledger, ledger.resume(entry->number, seed, request.source_fingerprint),
+  const auto fingerprint = entry->request.name ? request.source_fingerprint : std::nullopt;
+  return draw_and_store(ledger, ledger.resume(entry->number, spending.insecure_seed, fingerprint),
                         job);
 }
 
@@ -164,7 +167,8 @@ Spending Spending::from(const Options& options) {
           .note = options.text("note"),
           .insecure_seed =
               options.integer("insecure-seed", 0, std::numeric_limits<std::int64_t>::max()),
-          .dry_run = options.has("dry-run")};
+          .dry_run = options.has("dry-run"),
+          .resume = options.has("resume")};
 }
 
 Answer spend(const data::Dataset& dataset, const Spending& spending, const Job& job) {
@@ -176,14 +180,14 @@ Answer spend(const data::Dataset& dataset, const Spending& spending, const Job& 
   }
   ledger::Ledger ledger = open_ledger(dataset);
   ledger::Request request{job.summary, json_text(job.details), spending.name, spending.note, {}};
-  if (spending.name) request.source_fingerprint = data::fingerprint(dataset);
-  return spend(ledger, request, spending.insecure_seed, job);
+  // A resume that gives no name may still take up an entry that has one.
+  if (spending.name || spending.resume) request.source_fingerprint = data::fingerprint(dataset);
+  return spend(ledger, request, spending, job);
 }
 
 Answer spend(ledger::Ledger& ledger, const Spending& spending, const Job& job) {
   if (spending.dry_run) return preview(&ledger.filter(), job);
-  return spend(ledger, {job.summary, json_text(job.details), {}, spending.note, {}},
-               spending.insecure_seed, job);
+  return spend(ledger, {job.summary, json_text(job.details), {}, spending.note, {}}, spending, job);
 }
 
 }  // namespace privet::curator

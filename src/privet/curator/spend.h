@@ -23,6 +23,7 @@ struct Spending {
   std::optional<std::string> note;
   std::optional<std::uint64_t> insecure_seed;
   bool dry_run = false;
+  bool resume = false;  // Finish an earlier entry of the same request, and never charge.
 
   static Spending from(const Options& options);
 };
@@ -31,11 +32,6 @@ struct Answer {
   Json json;
   std::string attachment;           // The model file, if there is one.
   std::int64_t unmarked_steps = 0;  // Training steps that no checkpoint has marked as used.
-};
-
-// Asks `spend` to finish an earlier entry of the same request, and never to charge.
-struct Resume {
-  std::optional<std::string> identity;  // From a checkpoint; else the last unanswered one.
 };
 
 struct Job {
@@ -47,7 +43,9 @@ struct Job {
   // Must not fail because of the data. The entry may be one that another process began: see
   // `charge.entry().progress`.
   std::function<Answer(ledger::Charge&)> draw;
-  std::optional<Resume> resume;
+  // The entry that a resume must take up, from its checkpoint. Without this it is the entry of that
+  // name, or else the last one of the same request that has no answer.
+  std::optional<std::string> entry_identity;
 };
 
 // Calls `plan` and then either `preview`, or `read` and `draw`; none for a replay. The answer is in

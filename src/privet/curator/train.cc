@@ -57,8 +57,7 @@ TrainRequest TrainRequest::from(const Options& options) {
           .spending = Spending::from(options),
           .out = options.text("out"),
           .resources = train::resources_from(options),
-          .checkpoint_steps = options.integer("checkpoint-steps", 1, train::kMaxSteps),
-          .resume = options.has("resume")};
+          .checkpoint_steps = options.integer("checkpoint-steps", 1, train::kMaxSteps)};
 }
 
 Json train_model(const data::Dataset& dataset, const TrainRequest& request,
@@ -80,7 +79,7 @@ Json train_model(const data::Dataset& dataset, const TrainRequest& request,
   };
   job.preview = [&] { return train::preview_of(plan, costing); };
   job.read = [&] {
-    if (!request.resume) require_no_checkpoint(settings.checkpoint_file);
+    if (!request.spending.resume) require_no_checkpoint(settings.checkpoint_file);
     if (train::needs_same_source(plan)) settings.source_fingerprint = data::fingerprint(dataset);
     ThreadPool pool(request.resources.threads);
     examples = train::Examples::labelled(dataset, plan.encoding, plan.filter, pool);
@@ -94,12 +93,9 @@ Json train_model(const data::Dataset& dataset, const TrainRequest& request,
 
   require_outputs(dataset, request);
   const fs::path& checkpoint = settings.checkpoint_file = train::checkpoint_path(*request.out);
-  if (request.resume) {
-    job.resume.emplace();
-    if (fs::exists(checkpoint)) {
-      settings.resume_from = train::read_checkpoint(checkpoint);
-      job.resume->identity = settings.resume_from->entry_identity;
-    }
+  if (request.spending.resume && fs::exists(checkpoint)) {
+    settings.resume_from = train::read_checkpoint(checkpoint);
+    job.entry_identity = settings.resume_from->entry_identity;
   }
   Answer answer = spend(dataset, request.spending, job);
   write_model(*request.out, answer);

@@ -15,7 +15,6 @@ struct TrainRequest {
   std::optional<std::filesystem::path> out;  // A dry run needs none.
   train::Resources resources;
   std::optional<std::int64_t> checkpoint_steps;
-  bool resume = false;
 
   static TrainRequest from(const Options& options);
 };
