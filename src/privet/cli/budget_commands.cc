@@ -36,14 +36,21 @@ std::string totals_text(const Json& budget) {
   return text;
 }
 
+std::string state_text(const Json& entry) {
+  if (!entry["answered"]) return " (unfinished)";
+  if (entry.value("steps_used", 0) == entry.value("steps_paid", 0)) return "";
+  return fmt::format(" ({} of {} steps used)", entry.value("steps_used", 0),
+                     entry.value("steps_paid", 0));
+}
+
 std::string history_text(const Json& entries) {
   if (entries.empty()) return "\nNothing has been spent.\n";
   std::vector<Row> rows = {{"entry", "when", "who", "epsilon", "delta", "what", "name", "note"}};
   for (const Json& entry : entries) {
     rows.push_back({json_text(entry["entry"]), text_at(entry, "when"), text_at(entry, "who"),
                     amount(entry["epsilon"]), amount(entry["delta"]),
-                    text_at(entry, "what") + (entry["answered"] ? "" : " (unfinished)"),
-                    text_at(entry, "name"), text_at(entry, "note")});
+                    text_at(entry, "what") + state_text(entry), text_at(entry, "name"),
+                    text_at(entry, "note")});
   }
   return "\n" + table_text(rows);
 }

@@ -28,7 +28,7 @@ void print_training(const Options& options, const data::Dataset& dataset,
     train::require_place_for_model(*out);
     write_file(*out, answer.attachment);
   }
-  print_answer(options, answer.json, has_model ? training_text : scores_text);
+  print_answer(options, answer.json, answer.json.contains("steps") ? training_text : scores_text);
 }
 
 ExitCode show(const Options& options) {

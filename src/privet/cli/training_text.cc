@@ -78,9 +78,11 @@ void add_recipe(const Json& answer, std::vector<Row>& rows) {
   rows.push_back({"clip norm", shown(answer["max_grad_norm"])});
   rows.push_back({"noise", filled(answer, "multiplier {}: deviation {} on the sum, {} on the mean",
                                   "noise_multiplier", "noise_std_sum", "noise_std_mean")});
-  rows.push_back(
-      {"optimizer", filled(answer, "{}, learning rate {} ({}), momentum {}, average {}",
-                           "optimizer", "learning_rate", "schedule", "momentum", "average")});
+  if (answer.contains("optimizer")) {
+    rows.push_back(
+        {"optimizer", filled(answer, "{}, learning rate {} ({}), momentum {}, average {}",
+                             "optimizer", "learning_rate", "schedule", "momentum", "average")});
+  }
   if (answer["approximation"].is_number()) {
     rows.push_back(
         {"rule of thumb",
@@ -117,10 +119,14 @@ std::string framed(const Json& answer, std::vector<Row> rows) {
 }  // namespace
 
 std::string training_text(const Json& answer) {
-  std::vector<Row> rows = {
-      {"model", filled(answer, "{} for {}, {} parameters", "model", "target", "parameters")},
-      {"features", listed(answer["features"], ", ")}};
-  add_where(answer, rows);
+  std::vector<Row> rows;
+  if (answer.contains("target")) {
+    rows = {{"model", filled(answer, "{} for {}, {} parameters", "model", "target", "parameters")},
+            {"features", listed(answer["features"], ", ")}};
+    add_where(answer, rows);
+  } else {
+    rows = {{"model", filled(answer, "{} in PyTorch, {} parameters", "model", "parameters")}};
+  }
   add_guarantee(answer, rows);
   add_shares(answer["stages"], rows);
   add_purchases(answer, rows);

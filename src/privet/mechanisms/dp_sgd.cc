@@ -40,28 +40,51 @@ DpSgd::DpSgd(ledger::Receipt receipt, const DpSgdSettings& settings, Population 
     : DpSgd(std::move(receipt).redeem(), settings, std::move(population)) {}
 
 DpSgd::DpSgd(ledger::Receipt::Redeemed paid, const DpSgdSettings& settings, Population population)
-    : event_(std::get<accounting::SampledGaussian>(paid.event)),
-      steps_left_(paid.count),
+    : DpSgd(std::get<accounting::SampledGaussian>(paid.event), paid.bits, settings,
+            std::move(population)) {
+  accept(std::move(paid));
+}
+
+DpSgd::DpSgd(const accounting::SampledGaussian& event, random::BitSource& bits,
+             const DpSgdSettings& settings, Population population)
+    : event_(event),
       parameters_(settings.arithmetic.parameters),
       margin_(margin_for(settings, event_.noise_multiplier)),
       mean_per_grid_step_(margin_.grid_step / (event_.sample_rate.value() * settings.public_size)),
-      sample_bits_(paid.bits.split()),
-      deal_bits_(paid.bits.split()),
-      noise_bits_(paid.bits, blocks_in(parameters_), settings.workers),
+      sample_bits_(bits.split()),
+      deal_bits_(bits.split()),
       sampler_(checked_units(population), event_.sample_rate),
       noise_(noise_in_grid_steps(settings, event_.noise_multiplier, margin_.grid_step)),
       microbatches_(settings.microbatches, std::move(population.rows_of)),
       sum_(parameters_, margin_.grid_step, settings.workers),
       scratch_(static_cast<std::size_t>(settings.workers)) {}
 
-const BoundedMicrobatches& DpSgd::next_batch() {
+void DpSgd::pay(ledger::Receipt receipt) { accept(std::move(receipt).redeem()); }
+
+void DpSgd::accept(ledger::Receipt::Redeemed paid) {
+  if (noise_bits_ || paid.event != accounting::Event(event_)) {
+    throw std::logic_error("a run takes one receipt, for the event that it samples by");
+  }
+  noise_bits_.emplace(paid.bits, blocks_in(parameters_), static_cast<int>(scratch_.size()));
+  steps_left_ = paid.count;
+}
+
+const BoundedMicrobatches& DpSgd::draw_batch() {
+  sampler_.draw(sample_bits_, batch_);
+  microbatches_.deal(deal_bits_, batch_);
+  return microbatches_;
+}
+
+void DpSgd::begin_step() {
   if (steps_left_ <= 0) throw std::logic_error("all the steps that were paid for are used");
   --steps_left_;
   batch_open_ = true;
   sum_.clear();
-  sampler_.draw(sample_bits_, batch_);
-  microbatches_.deal(deal_bits_, batch_);
-  return microbatches_;
+}
+
+const BoundedMicrobatches& DpSgd::next_batch() {
+  begin_step();
+  return draw_batch();
 }
 
 void DpSgd::clip_factors(std::span<const double> norms, std::span<float> factors) const {
@@ -80,15 +103,45 @@ std::span<double> DpSgd::next_sum(int worker) {
   return sum_.next_term(worker);
 }
 
-void DpSgd::release(ThreadPool& pool, Update update) {
+void DpSgd::close_batch() {
   if (!std::exchange(batch_open_, false)) throw std::logic_error("a step needs a fresh batch");
+}
+
+std::span<const std::int32_t> DpSgd::noise_of(int worker, std::size_t block) {
+  const std::span noise(scratch_.at(static_cast<std::size_t>(worker)).noise.data(),
+                        std::min(kBlock, parameters_ - block * kBlock));
+  if (event_.noise_multiplier.value() > 0) {
+    noise_.fill(noise_bits_.value().next(worker, block), noise);
+  }
+  return noise;
+}
+
+void DpSgd::release(ThreadPool& pool, Update update) {
+  close_batch();
   pool.for_each(blocks_in(parameters_), [&](int worker, std::size_t block) {
-    Scratch& scratch = scratch_.at(static_cast<std::size_t>(worker));
-    const std::size_t offset = block * kBlock;
-    const std::span noise(scratch.noise.data(), std::min(kBlock, parameters_ - offset));
-    if (event_.noise_multiplier.value() > 0) noise_.fill(noise_bits_.next(worker, block), noise);
-    sum_.read(offset, noise, mean_per_grid_step_, scratch.gradient.data());
-    update(offset, {scratch.gradient.data(), noise.size()});
+    const std::span noise = noise_of(worker, block);
+    float* gradient = scratch_[static_cast<std::size_t>(worker)].gradient.data();
+    sum_.read(block * kBlock, noise, mean_per_grid_step_, gradient);
+    update(block * kBlock, {gradient, noise.size()});
+  });
+}
+
+void DpSgd::release(ForEach for_each, std::span<float> sum, std::span<const double> earlier) {
+  if (sum.size() != parameters_ || (!earlier.empty() && earlier.size() != parameters_)) {
+    throw std::logic_error("a sum must have a value for each parameter");
+  }
+  close_batch();
+  // Longer stretches than a block keep each thread on cache lines and pages of its own.
+  constexpr std::size_t kStretch = 8;
+  const std::size_t blocks = blocks_in(parameters_);
+  for_each((blocks + kStretch - 1) / kStretch, [&](int worker, std::size_t stretch) {
+    const std::size_t end = std::min(blocks, (stretch + 1) * kStretch);
+    for (std::size_t block = stretch * kStretch; block < end; ++block) {
+      const std::size_t offset = block * kBlock;
+      add_noise_on_grid(&sum[offset], margin_.grid_step,
+                        earlier.empty() ? nullptr : &earlier[offset], noise_of(worker, block),
+                        mean_per_grid_step_);
+    }
   });
 }
 

@@ -37,7 +37,9 @@ struct Population {
 };
 
 // A step is: `next_batch`; for each microbatch, on any worker, its sum of gradients weighted by
-// `clip_factors`, written to `next_sum`; then `release`.
+// `clip_factors`, written to `next_sum`; then `release`. A caller that loads batches ahead of their
+// steps calls the two halves of `next_batch` itself, and must give each step a batch of its own, in
+// the order drawn.
 //
 // Claim: what `release` hands out over a run is a post-processing of the receipt's event, repeated
 // at most as often as the receipt says.
@@ -52,15 +54,28 @@ class DpSgd {
   static constexpr std::size_t kBlock = 2048;
 
   using Update = absl::FunctionRef<void(std::size_t offset, std::span<const float> gradient)>;
+  // Runs a loop on at most the settings' workers, as ThreadPool::for_each does.
+  using Body = absl::FunctionRef<void(int worker, std::size_t index)>;
+  using ForEach = absl::FunctionRef<void(std::size_t count, Body body)>;
 
   // The receipt is for an accounting::SampledGaussian.
   DpSgd(ledger::Receipt receipt, const DpSgdSettings& settings, Population population);
 
+  // Samples with `bits` and clips, which lets nothing out. It has no steps until `pay` is given a
+  // receipt for this very event.
+  DpSgd(const accounting::SampledGaussian& event, random::BitSource& bits,
+        const DpSgdSettings& settings, Population population);
+  void pay(ledger::Receipt receipt);
+
   const accounting::SampledGaussian& event() const { return event_; }
   std::int64_t steps_left() const { return steps_left_; }
+  const ClipMargin& margin() const { return margin_; }
+  double grid_step() const { return margin_.grid_step; }
+  double mean_per_grid_step() const { return mean_per_grid_step_; }
 
-  // Uses up a step, and drops the sums of a batch that was not released.
-  const BoundedMicrobatches& next_batch();
+  const BoundedMicrobatches& draw_batch();  // Replaces the last one.
+  void begin_step();  // Uses up a step, and drops the sums of a batch that was not released.
+  const BoundedMicrobatches& next_batch();  // Both.
 
   // Each norm must be at least that of its unit's gradient. One that is not finite gets 0.
   void clip_factors(std::span<const double> norms, std::span<float> factors) const;
@@ -72,6 +87,10 @@ class DpSgd {
   // from the pool's threads. Once a batch.
   void release(ThreadPool& pool, Update update);
 
+  // The same for a caller that keeps the sums. `sum` is that of the last microbatch, and becomes
+  // the noisy mean. `earlier` is empty, or the other microbatches' total from `add_on_grid`.
+  void release(ForEach for_each, std::span<float> sum, std::span<const double> earlier);
+
  private:
   struct alignas(64) Scratch {
     std::array<std::int32_t, kBlock> noise{};
@@ -80,8 +99,12 @@ class DpSgd {
 
   DpSgd(ledger::Receipt::Redeemed paid, const DpSgdSettings& settings, Population population);
 
+  void accept(ledger::Receipt::Redeemed paid);
+  void close_batch();
+  std::span<const std::int32_t> noise_of(int worker, std::size_t block);
+
   accounting::SampledGaussian event_;
-  std::int64_t steps_left_;
+  std::int64_t steps_left_ = 0;
   bool batch_open_ = false;
   std::size_t parameters_;
   ClipMargin margin_;
@@ -89,7 +112,7 @@ class DpSgd {
   // Three sources, so that the shape of the microbatches changes neither batches nor noise.
   random::BitSource sample_bits_;
   random::BitSource deal_bits_;
-  random::Streams noise_bits_;
+  std::optional<random::Streams> noise_bits_;  // From the receipt alone.
   random::PoissonSampler sampler_;
   random::RoundedGaussian noise_;
   std::vector<std::uint32_t> batch_;

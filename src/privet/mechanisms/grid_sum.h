@@ -42,4 +42,11 @@ class GridSum {
   std::vector<Share> shares_;
 };
 
+// The same arithmetic on sums that a caller keeps, which need no alignment or padding.
+// total[i] += term[i] in whole grid steps.
+void add_on_grid(std::span<const float> term, double grid_step, double* total);
+// term[i] = (term[i] in whole grid steps + total[i] + noise[i]) x scale. `total` may be null.
+void add_noise_on_grid(float* term, double grid_step, const double* total,
+                       std::span<const std::int32_t> noise, double scale);
+
 }  // namespace privet::mechanisms

@@ -158,11 +158,15 @@ void add_scores(const Json& scores, const std::string& where, std::vector<Fact>&
 Markup model_body(const Json& model) {
   const bool has_people = model["privacy_unit"] != "row";
   const char* units = has_people ? "people" : "rows";
-  std::vector<Fact> items = {
-      {"Predicts",
-       fmt::format("{}, from {}", plain(model["target"]), listed(plain_each(model["features"])))},
-      {"Model", plain(model["model"]) + ", " + counted(model["parameters"], "parameter")}};
-  add_filter(model, items);
+  const bool external = model["kind"] != "train";
+  std::vector<Fact> items;
+  if (!external) {
+    items.push_back({"Predicts", fmt::format("{}, from {}", plain(model["target"]),
+                                             listed(plain_each(model["features"])))});
+  }
+  items.push_back(
+      {"Model", plain(model["model"]) + ", " + counted(model["parameters"], "parameter")});
+  if (!external) add_filter(model, items);
   items.push_back({"Planned for", fmt::format("{} {}{}", exact(model["size"]), units,
                                               origin_text(model["size_source"] == "bought"))});
   items.push_back({"Training", fmt::format("{} ({} passes), each on a random sample of about {} {}",
@@ -187,7 +191,13 @@ Markup model_body(const Json& model) {
     const Json& holdout = model["holdout"];
     add_scores(holdout, fmt::format(" on the {} held out", percent(holdout["share"])), items);
   }
-  return facts(items);
+  if (!external) return facts(items);
+  return facts(items) +
+         aside(
+             "The model and the training loop are the curator’s own code. privet drew the batches, "
+             "clipped, added the noise and counted the steps; the run may have stopped early. The "
+             "guarantee assumes that this code treats each example on its own, and lets the data "
+             "reach the model in no other way.");
 }
 
 Markup answer_body(const Json& answer) {
@@ -198,7 +208,8 @@ Markup answer_body(const Json& answer) {
       body += Markup::of("<h4>{}</h4>\n{}", capitalised(plain(release["summary"])),
                          release_body(release));
     }
-  } else if (answer.value("kind", "") == "train") {
+  } else if (answer.value("kind", "") == "train" ||
+             answer.value("kind", "") == "external training") {
     body = model_body(answer);
   } else if (answer.value("kind", "") == "evaluate") {
     std::vector<Fact> items;

@@ -136,6 +136,19 @@ Pace budgeted_pace(const Tuning& tuning, const nn::Network& network, std::int64_
   return pace_of(tuning, size, default_rate, [&](double /*rate*/) { return steps; });
 }
 
+Sampling calibrated(const Pace& pace, const Tuning& tuning, Neighbours neighbours,
+                    const accounting::Allowance& allowance) {
+  Sampling sampling{SampleRate(to_double(pace.rate)),
+                    std::min(pace.steps, BigInt(kMaxSteps)).get_si(),
+                    tuning.noise_multiplier.value_or(NoiseMultiplier(0)), neighbours};
+  if (allowance.budget.epsilon.is_infinite() || tuning.noise_multiplier) return sampling;
+  const auto events_at = [&sampling](NoiseMultiplier noise) {
+    return Sampling{sampling.sample_rate, sampling.steps, noise, sampling.neighbours}.events();
+  };
+  sampling.noise_multiplier = accounting::least_noise(events_at, allowance);
+  return sampling;
+}
+
 // To three digits, which is all that a default is good for.
 double tidy(double value) {
   return Decimal::rounded_down(Rational(value * (1 + 1e-9)), 3).nearest();
@@ -192,15 +205,12 @@ Sampling choose_sampling(const Tuning& tuning, const nn::Network& network,
       : exact
           ? exact_pace(tuning, network, size.value())
           : budgeted_pace(tuning, network, size.value(), signal_to_noise(allowance, neighbours));
-  Sampling sampling{SampleRate(to_double(pace.rate)),
-                    std::min(pace.steps, BigInt(kMaxSteps)).get_si(),
-                    tuning.noise_multiplier.value_or(NoiseMultiplier(0)), neighbours};
-  if (exact || tuning.noise_multiplier) return sampling;
-  const auto events_at = [&sampling](NoiseMultiplier noise) {
-    return Sampling{sampling.sample_rate, sampling.steps, noise, sampling.neighbours}.events();
-  };
-  sampling.noise_multiplier = accounting::least_noise(events_at, allowance);
-  return sampling;
+  return calibrated(pace, tuning, neighbours, allowance);
+}
+
+Sampling choose_sampling(const Tuning& tuning, std::int64_t size, Neighbours neighbours,
+                         const accounting::Allowance& allowance) {
+  return calibrated(fixed_noise_pace(tuning, size), tuning, neighbours, allowance);
 }
 
 Recipe choose_recipe(const Tuning& tuning, const nn::Network& network, const Sampling& sampling,

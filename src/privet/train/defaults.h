@@ -24,6 +24,10 @@ Sampling choose_sampling(const Tuning& tuning, const nn::Network& network,
                          std::optional<std::int64_t> size, Neighbours neighbours,
                          const accounting::Allowance& allowance);
 
+// The same for a tuning that gives a rate, or a batch, and a length, and so needs no network.
+Sampling choose_sampling(const Tuning& tuning, std::int64_t size, Neighbours neighbours,
+                         const accounting::Allowance& allowance);
+
 // A run without noise clips only if the tuning has a noise multiplier, which is then 0.
 Recipe choose_recipe(const Tuning& tuning, const nn::Network& network, const Sampling& sampling,
                      std::int64_t size, std::size_t max_rows);

@@ -17,12 +17,6 @@ constexpr std::int64_t kDefaultMaxRows = 16;
 
 constexpr std::size_t kMaxStoredParameters = std::size_t{1} << 27;  // SQLite takes 1e9 bytes a row.
 
-std::size_t max_rows_for(const data::Dataset& dataset, const Request& request) {
-  if (!dataset.has_people()) return 1;
-  const std::int64_t asked = request.max_rows.value_or(dataset.max_rows.value_or(kDefaultMaxRows));
-  return std::min(static_cast<std::size_t>(asked), kMaxUnitRows);
-}
-
 std::string model_of(const Request& request, const Encoding& encoding) {
   return request.model.value_or(encoding.task() == nn::Task::kRegression ? "linear" : "logistic");
 }
@@ -61,6 +55,12 @@ ledger::Stages stages_around(ledger::Stage training, const Plan& plan, const Dec
 }
 
 }  // namespace
+
+std::size_t max_rows_for(const data::Dataset& dataset, const Request& request) {
+  if (!dataset.has_people()) return 1;
+  const std::int64_t asked = request.max_rows.value_or(dataset.max_rows.value_or(kDefaultMaxRows));
+  return std::min(static_cast<std::size_t>(asked), kMaxUnitRows);
+}
 
 std::string Plan::model_name() const {
   const std::string name = model_of(request, encoding);

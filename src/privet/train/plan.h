@@ -30,6 +30,8 @@ struct Plan {
   std::int64_t training_share(std::int64_t units) const;  // Those expected outside the holdout.
 };
 
+std::size_t max_rows_for(const data::Dataset& dataset, const Request& request);  // Of a unit.
+
 Plan make_plan(const data::Dataset& dataset, const Request& request);  // Throws InputError.
 
 // All that decides the answer.

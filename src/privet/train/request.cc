@@ -71,15 +71,20 @@ void require_privacy_settings(const Request& request) {
 }  // namespace
 
 Request Request::from(const Options& options) {
-  require_not_both(options, "epsilon", "noise-multiplier");
-  Request request;
   if (!options.has("target")) throw InputError("--target must name the column to predict");
+  Request request = without_columns(options);
   request.target = *options.text("target");
   request.features = options.list("features");
   request.where = options.all("where");
+  request.holdout = fraction_within(options, "holdout", "0.001", "0.99");
+  return request;
+}
+
+Request Request::without_columns(const Options& options) {
+  require_not_both(options, "epsilon", "noise-multiplier");
+  Request request;
   request.model = options.text("model");
   request.max_rows = options.integer("max-rows", 1, kMaxUnitRows);
-  request.holdout = fraction_within(options, "holdout", "0.001", "0.99");
   if (const auto budget = options.budget()) request.epsilon = budget->epsilon;
   request.delta = options.delta();
   request.tuning = tuning_from(options);

@@ -38,7 +38,9 @@ struct Request {
   Decimal delta;
   Tuning tuning;
 
-  static Request from(const Options& options);  // Throws InputError.
+  // Both throw InputError. The second is for a model that is built elsewhere, and reads no columns.
+  static Request from(const Options& options);
+  static Request without_columns(const Options& options);
 };
 
 Resources resources_from(const Options& options);

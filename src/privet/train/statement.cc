@@ -10,9 +10,8 @@
 namespace privet::train {
 namespace {
 
-const char* max_rows_source(const Plan& plan) {
-  const data::Dataset& declared = plan.encoding.declarations;
-  const bool given = plan.request.max_rows || declared.max_rows || !declared.has_people();
+const char* max_rows_source(const data::Dataset& declared, const Request& request) {
+  const bool given = request.max_rows || declared.max_rows || !declared.has_people();
   return given ? "declared" : "default";
 }
 
@@ -26,7 +25,7 @@ Json request_json(const Plan& plan, const ledger::Stages& stages) {
   json.update(to_json(ledger::total_of(stages)));
   json["privacy_unit"] = plan.encoding.declarations.privacy_unit;
   json["size_source"] = plan.size ? "declared" : "bought";
-  json["max_rows_source"] = max_rows_source(plan);
+  json["max_rows_source"] = max_rows_source(plan.encoding.declarations, plan.request);
   for (const ledger::Stage& stage : stages) json["stages"][stage.label] = to_json(stage.budget);
   if (plan.request.holdout) json["holdout"] = {{"share", to_double(*plan.request.holdout)}};
   return json;
@@ -61,6 +60,28 @@ Json statement_of(const Plan& plan, const ledger::Stages& stages, const Decision
     json["bought_bounds"][column] = {{"lower", json_number(bought.lower)},
                                      {"upper", json_number(bought.upper)},
                                      {"guess", bought.is_guess}};
+  }
+  return json;
+}
+
+Json statement_of(const ExternalPlan& plan, const ledger::Stage& stage) {
+  const Request& request = plan.request;
+  const auto& [event, steps] = stage.events.value().at(0);
+  const auto& [rate, noise, neighbours] = std::get<accounting::SampledGaussian>(event);
+  Recipe recipe{{rate, steps, noise, neighbours}, plan.size(), {}, plan.max_rows(), {}};
+  if (noise.value() > 0 || request.tuning.noise_multiplier) {
+    recipe.max_grad_norm = request.tuning.max_grad_norm.value_or(ClipNorm(1));
+  }
+  Json json = {
+      {"kind", kExternalKind}, {"model", request.model.value()}, {"parameters", plan.parameters}};
+  json.update(to_json(stage.budget));
+  json["privacy_unit"] = plan.declarations.privacy_unit;
+  json["size_source"] = "declared";
+  json["max_rows_source"] = max_rows_source(plan.declarations, request);
+  json["stages"][stage.label] = to_json(stage.budget);
+  json.update(recipe_json(recipe, request.delta));
+  for (const char* callers : {"optimizer", "learning_rate", "momentum", "schedule", "average"}) {
+    json.erase(callers);
   }
   return json;
 }
