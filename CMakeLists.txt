@@ -3,6 +3,7 @@ project(privet VERSION 0.1.0 LANGUAGES CXX)
 
 option(PRIVET_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PRIVET_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(PRIVET_PYTHON "Build the Python module" OFF)
 option(PRIVET_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -22,9 +23,16 @@ endif()
 # Rounding-error bounds assume that each operation rounds as written, so nothing is fused unasked.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${PRIVET_WERROR}>:-Werror>)
 
+include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/python_packages.cmake)
+include(cmake/arrow.cmake)
 include(cmake/layers.cmake)
+include(cmake/install.cmake)
 
+if(PRIVET_PYTHON)
+  include(cmake/python.cmake)
+endif()
 if(PRIVET_TESTS)
   enable_testing()
   add_subdirectory(tests)

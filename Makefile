@@ -1,14 +1,13 @@
 # Downloads and the compiler cache stay outside the checkout, so a fresh clone reuses them.
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/privet
 TOOLS := $(CACHE)/tools
-PEERS := $(CACHE)/peers
 STATISTICS_PEERS := $(CACHE)/statistics-peers
 JOBS ?= $(shell nproc)
 
 export CCACHE_DIR ?= $(CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build configure demo test lint format bench bench-statistics clean
+.PHONY: build configure python demo test lint format bench bench-statistics clean
 
 build: configure
 	cmake --build build -j $(JOBS) --target privet
@@ -17,22 +16,28 @@ configure:
 	@scripts/install-debian requirements/debian-build.txt
 	@scripts/install-python $(TOOLS) requirements/build.txt
 	cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-	  -DPRIVET_PYARROW_DIR=$$(echo $(TOOLS)/lib/python3*/site-packages/pyarrow) $(CMAKE_FLAGS)
+	  -DPython_EXECUTABLE=$(TOOLS)/bin/python -DPRIVET_PYTHON=ON $(CMAKE_FLAGS)
+
+# Leaves the package, with all that it can work with, importable by .venv/bin/python.
+python: configure
+	@scripts/install-python $(TOOLS) requirements/python.txt
+	cmake --build build -j $(JOBS) --target privet python
+	scripts/link-python $(TOOLS)
 
 demo: build
 	@scripts/install-debian requirements/debian-data.txt
 	rm -rf build/demo
 	$(TOOLS)/bin/python examples/demo.py build/bin/privet build/demo
 
-test: configure
+test: python
 	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-debian requirements/debian-test.txt
 	@scripts/install-python $(TOOLS) requirements/test.txt
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure
-	$(TOOLS)/bin/pytest -q
+	.venv/bin/python -m pytest -q
 
-lint: configure
+lint: python
 	@scripts/install-debian requirements/debian-lint.txt
 	@scripts/install-python $(TOOLS) requirements/lint.txt
 	TOOLS=$(TOOLS) scripts/lint
@@ -45,11 +50,11 @@ format:
 
 # BENCH=training runs bench/training.py alone.
 BENCH ?= noise training training_accuracy accounting reading audit ledger
-bench: build
+bench: python
 	@scripts/install-debian requirements/debian-data.txt
-	@scripts/install-python $(PEERS) requirements/peers.txt
+	@scripts/install-python $(TOOLS) requirements/peers.txt
 	cmake --build build -j $(JOBS) --target benchmarks
-	set -e; for name in $(BENCH); do $(PEERS)/bin/python bench/$$name.py; done
+	set -e; for name in $(BENCH); do .venv/bin/python bench/$$name.py; done
 
 # These peers need an environment of their own.
 STATISTICS_BENCH ?= grouping accuracy
@@ -59,4 +64,4 @@ bench-statistics: build
 	set -e; for name in $(STATISTICS_BENCH); do $(STATISTICS_PEERS)/bin/python bench/$$name.py; done
 
 clean:
-	rm -rf build
+	rm -rf build .venv python/privet/_core.*

@@ -1,3 +1,4 @@
+# What the library links. Programs that use an installed privet look for the same.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
@@ -8,22 +9,5 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
-find_package(CLI11 REQUIRED)
 pkg_check_modules(multiprecision REQUIRED IMPORTED_TARGET mpfr gmpxx)
 pkg_check_modules(reading REQUIRED IMPORTED_TARGET libisal libutf8proc libxxhash)
-
-# Arrow C++: the system's, else the one in the pyarrow wheel at PRIVET_PYARROW_DIR.
-set(PRIVET_PYARROW_DIR "" CACHE PATH "The folder of an installed pyarrow package")
-add_library(arrow_cpp INTERFACE)
-find_package(Parquet QUIET)
-if(Parquet_FOUND)
-  target_link_libraries(arrow_cpp INTERFACE Arrow::arrow_shared Parquet::parquet_shared)
-else()
-  file(GLOB arrow_libraries
-    ${PRIVET_PYARROW_DIR}/libarrow.so.* ${PRIVET_PYARROW_DIR}/libparquet.so.*)
-  if(NOT arrow_libraries)
-    message(FATAL_ERROR "Arrow C++ not found: run 'make build', or set PRIVET_PYARROW_DIR")
-  endif()
-  target_include_directories(arrow_cpp SYSTEM INTERFACE ${PRIVET_PYARROW_DIR}/include)
-  target_link_libraries(arrow_cpp INTERFACE ${arrow_libraries})
-endif()

@@ -5,7 +5,9 @@ function(privet_layer name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   list(TRANSFORM layer_USES PREPEND privet_)
   add_library(privet_${name} STATIC ${sources})
-  target_include_directories(privet_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(privet_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+  set_target_properties(privet_${name} PROPERTIES EXPORT_NAME ${name})
+  set_property(GLOBAL APPEND PROPERTY privet_layers ${name})
   target_link_libraries(privet_${name} PUBLIC ${layer_USES} ${layer_LINKS})
 endfunction()
 
@@ -47,6 +49,7 @@ privet_layer(audit USES curator)
 privet_layer(report USES accounting data)
 target_compile_options(privet_report PRIVATE -O1)
 
+find_package(CLI11 REQUIRED)
 privet_layer(cli USES audit report formats LINKS CLI11::CLI11)
 set_property(SOURCE src/privet/cli/command.cc PROPERTY
   COMPILE_DEFINITIONS PRIVET_VERSION="${PROJECT_VERSION}")

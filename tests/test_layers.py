@@ -13,7 +13,7 @@ def allowed_layers():
     declarations = (ROOT / "cmake" / "layers.cmake").read_text()
     for name, uses in re.findall(r"^privet_layer\((\w+)(?: USES ([a-z ]+))?", declarations, re.M):
         allowed[name] = {name}.union(*(allowed[used] for used in uses.split()))
-    return allowed
+    return allowed | {"python": {"python", *allowed["cli"]}}
 
 
 def layers_with(pattern):

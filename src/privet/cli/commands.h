@@ -9,6 +9,8 @@ namespace privet::cli {
 
 using Commands = std::vector<Command>;
 
+Commands all_commands();  // In the order of --help.
+
 Commands accounting_commands();
 Commands audit_commands();
 Commands budget_commands();

@@ -1,0 +1,10 @@
+// The parts of the module privet._core, by topic.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace privet::python {
+
+void bind_program(nanobind::module_& module);
+
+}  // namespace privet::python

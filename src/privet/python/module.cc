@@ -1,0 +1,6 @@
+#include "privet/python/bindings.h"
+
+NB_MODULE(_core, module) {
+  namespace python = privet::python;
+  python::bind_program(module);
+}
