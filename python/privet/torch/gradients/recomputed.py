@@ -1,0 +1,116 @@
+"""Any other operation on weights and the batch: torch.func repeats it for each row alone.
+
+Only that one operation is repeated, never a whole module, so no dropout is drawn again.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_flatten, tree_unflatten
+
+from .arithmetic import widen
+from .layers import Function
+from .layouts import BATCH_FIRST, Layout
+from .origins import as_weight, for_each_row, site_of, tap
+from .recording import ONE_AT_A_TIME, UnsupportedError
+
+_TOLERANCE = 0.05  # Far above bfloat16's rounding, and far below what a wrong axis does.
+
+
+class _Call:
+    """An operation, with the places of its weights and of the batch among its arguments."""
+
+    def __init__(self, function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+        self.function = function
+        self.values, self.structure = tree_flatten((tuple(args), kwargs))
+        weights = {place: as_weight(value) for place, value in enumerate(self.values)}
+        self.weights = {place: weight for place, weight in weights.items() if weight}
+        self.first = next(iter(self.weights.values()))
+        rows = self.first.origin.recording.units.rows
+        self.batch = [
+            place
+            for place, value in enumerate(self.values)
+            if isinstance(value, Tensor)
+            and place not in self.weights
+            and not isinstance(value, nn.Parameter)
+            and value.shape[:1] == (rows,)
+        ]
+        for place, weight in self.weights.items():
+            self.values[place] = weight.value
+
+    def run(self, values: list[Any]) -> Any:
+        args, kwargs = tree_unflatten(values, self.structure)
+        return self.function(*args, **kwargs)
+
+    def take_batch(self) -> list[Tensor]:
+        """From here on the call holds no activation, and has its constants in full precision."""
+        batch = [self.values[place].detach() for place in self.batch]
+        self.values = [
+            None if place in self.batch else _full(value) for place, value in enumerate(self.values)
+        ]
+        return batch
+
+    def run_row(self, weights: Sequence[Tensor], row: Sequence[Tensor]) -> Tensor:
+        values = list(self.values)
+        for place, weight in zip(self.weights, weights, strict=True):
+            values[place] = weight
+        for place, part in zip(self.batch, row, strict=True):
+            values[place] = part.unsqueeze(0)
+        output: Tensor = self.run(values)
+        return output
+
+    @property
+    def weight_values(self) -> list[Tensor]:
+        return [self.values[place] for place in self.weights]
+
+
+def _full(value: Any) -> Any:
+    is_real = isinstance(value, Tensor) and value.is_floating_point()
+    return widen(value.detach()) if is_real else value
+
+
+def _agrees_row_by_row(call: _Call, batch: Sequence[Tensor], output: Tensor) -> bool:
+    try:
+        again = for_each_row(lambda *row: call.run_row(call.weight_values, row), *map(_full, batch))
+    except UnsupportedError:
+        return False
+    if again.shape != (len(output), 1, *output.shape[1:]):
+        return False
+    expected = widen(output).reshape(len(output), -1)
+    error = (again.reshape(expected.shape) - expected).norm(dim=1)
+    scale = expected.norm(dim=1).nan_to_num(0, 0)
+    return not (error > _TOLERANCE * (scale + scale.mean()) + 1e-6).any()
+
+
+def recompute(function: Function, *args: Any, **kwargs: Any) -> Tensor | None:
+    call = _Call(function, args, kwargs)
+    output = call.run(call.values)
+    if not isinstance(output, Tensor):
+        return None
+    if not output.is_floating_point():
+        return output
+    batch = call.take_batch()
+    site = site_of(call.first, function.__name__, output)
+    with torch.no_grad():
+        trusted = not call.first.origin.recording.is_new(site)
+        agrees = trusted or _agrees_row_by_row(call, batch, output)
+
+    def row_gradients(gradient: Tensor, *row: Tensor) -> Any:
+        def pairing(weights: Sequence[Tensor]) -> Tensor:
+            return (call.run_row(weights, row) * gradient).sum()
+
+        return torch.func.grad(pairing)(call.weight_values)
+
+    def receive(layout: Layout, gradient: Tensor, *batch: Tensor) -> None:
+        if not agrees or layout != BATCH_FIRST:
+            raise UnsupportedError(
+                f"is used by {function.__name__}, which must take and give the batch as the first "
+                f"axis, treat each row alone and draw no random numbers. {ONE_AT_A_TIME}"
+            )
+        gradients = for_each_row(row_gradients, widen(gradient), *map(_full, batch))
+        for weight, each in zip(call.weights.values(), gradients, strict=True):
+            weight.add_rows(each)
+
+    return tap(call.first, function.__name__, output, min(1, output.dim()), receive, *batch)

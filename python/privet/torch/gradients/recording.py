@@ -1,0 +1,185 @@
+"""One microbatch's backward pass: the gradient at each use of a parameter, put in order by row."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.graph import GradientEdge, get_gradient_edge
+
+from .layouts import BATCH_FIRST, Layout
+from .shares import Share
+from .tracing import Anchor, KnownLayouts, Marks, trace
+from .units import Units
+
+ONE_AT_A_TIME = "Or pass microbatch_size=1, which is slower but takes any model."
+
+_NO_PASS = -1
+
+
+class UnsupportedError(Exception):
+    """Says what is wrong with a use of a parameter, and the way out."""
+
+
+@dataclass(slots=True)
+class Use:
+    """One operation on trainable parameters."""
+
+    site: Hashable  # The same in every microbatch.
+    name: str  # Of a parameter, for messages.
+    leading: int  # How many of the output's first axes may hold rows.
+    # Takes the layout, the output's gradient and what was kept. Returns whether the gradient has
+    # been dealt with in full, and must not flow on.
+    receive: Callable[..., bool | None]
+
+
+class _Tap(torch.autograd.Function):
+    """Hands an output's gradient to the recording. The token makes autograd call it."""
+
+    @staticmethod
+    def forward(
+        context: Any, output: Tensor, token: Tensor, recording: "Recording", use: Use, *kept: Tensor
+    ) -> Tensor:
+        context.recording, context.use = recording, use
+        context.recomputed = _current_pass() != _NO_PASS
+        context.set_materialize_grads(False)
+        context.save_for_backward(*kept)
+        return output.detach()  # Not a view, so an activation may overwrite it.
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
+        if gradient is not None and context.recording.arrive(context, gradient):
+            gradient = None
+        return gradient, *[None] * (len(context.needs_input_grad) - 1)
+
+
+def _current_pass() -> int:
+    return torch._C._current_graph_task_id()
+
+
+class Recording:
+    def __init__(self, units: Units, known: KnownLayouts) -> None:
+        self.units = units
+        self.open = True
+        self.shares: dict[int, Share] = {}
+        self.refusal: str | None = None
+        self.hints: dict[int, str] = {}  # Why an operation on that parameter was not recorded.
+        self._known = known
+        self._token = torch.empty(0, requires_grad=True)
+        self._backward_pass = _NO_PASS
+        self._traced: dict[Hashable, Layout | None] = {}
+        self._confirmed: dict[Hashable, Layout] = {}
+        self._marks: Marks | None = None
+
+    def tap(self, output: Tensor, use: Use, *kept: Tensor) -> Tensor:
+        """The output, whose gradient will go to the use together with the kept tensors."""
+        tapped: Tensor = _Tap.apply(output, self._token, self, use, *kept)  # type: ignore[no-untyped-call]
+        return tapped
+
+    def share(self, index: int, shape: torch.Size) -> Share:
+        if index not in self.shares:
+            self.shares[index] = Share(shape, self.units)
+        return self.shares[index]
+
+    def is_new(self, site: Hashable) -> bool:
+        return self._known.trusted(site) is None
+
+    def close(self) -> None:
+        self.open = False
+        self.shares = {}
+        if self.refusal is None:
+            for site, layout in self._confirmed.items():
+                self._known.learn(site, layout, self.units.count)
+
+    def trace_from_model(self, inputs: Sequence[object], output: object) -> None:
+        """Traces from the model's output, whose first axis of the right size holds the rows."""
+        if self._marks is not None or _current_pass() != _NO_PASS:
+            return
+        rows = self.units.rows
+        first_axis = int(any(_is_transposed_batch(tensor, rows) for tensor in _tensors(inputs)))
+        outputs = [tensor for tensor in _tensors(output) if tensor.grad_fn is not None]
+        for axis in (first_axis, 1 - first_axis):
+            for tensor in outputs:
+                if tensor.dim() > axis and tensor.shape[axis] == rows:
+                    self._traced |= self._trace(get_gradient_edge(tensor), tensor, axis)
+                    return
+
+    def arrive(self, context: Any, gradient: Tensor) -> bool:
+        use: Use = context.use
+        if self._marks is not None:
+            marks = gradient.isnan().reshape(*gradient.shape[: use.leading], -1).any(-1)
+            self._marks.append((use.site, marks))
+        elif self.open and self.refusal is None:
+            try:
+                self._check_single_pass(context.recomputed)
+                layout = self._layout(context, gradient)
+                return bool(use.receive(layout, gradient, *context.saved_tensors))
+            except UnsupportedError as error:
+                self.refusal = f"parameter '{use.name}' {error}"
+        return False
+
+    def _check_single_pass(self, recomputed: bool) -> None:
+        if torch.is_grad_enabled():
+            raise UnsupportedError(
+                "is in a backward pass with create_graph=True, as for a gradient penalty. Leave "
+                f"the penalty out. {ONE_AT_A_TIME}"
+            )
+        if recomputed:  # A reentrant checkpoint runs a pass of its own inside the user's.
+            return
+        if self._backward_pass not in (_NO_PASS, _current_pass()):
+            raise UnsupportedError(
+                "is in a second backward pass for one batch. Add the losses up and call backward() "
+                "once. To accumulate gradients, pass microbatch_size and step after each batch."
+            )
+        self._backward_pass = _current_pass()
+
+    def _layout(self, context: Any, gradient: Tensor) -> Layout:
+        use: Use = context.use
+        rows = self.units.rows
+        layout = self._known.trusted(use.site)
+        if layout is None or use.site in self._traced:
+            if use.site not in self._traced:
+                self._trace_from_use(context, gradient)
+            traced = self._traced[use.site]
+            if layout is None and traced is not None:
+                self._confirmed[use.site] = traced
+            layout = traced
+        if layout is None or not layout.fits(gradient.shape, rows):
+            raise UnsupportedError(
+                "is used where the rows of the batch cannot be told apart. Give the model exactly "
+                "the rows that the loader yielded, and return them as the first axis. Do not sort, "
+                "drop or mix rows inside the model, and expand to the batch any input that all "
+                "rows share. For a penalty on weights, use the optimizer's weight_decay. "
+                + ONE_AT_A_TIME
+            )
+        return layout
+
+    def _trace_from_use(self, context: Any, gradient: Tensor) -> None:
+        """For what the model's output has not shown: this use must have the batch first."""
+        use: Use = context.use
+        fits = use.leading > 0 and BATCH_FIRST.fits(gradient.shape, self.units.rows)
+        self._traced[use.site] = BATCH_FIRST if fits else None
+        node, number = context.next_functions[0]
+        if fits and node is not None:
+            self._traced |= self._trace(GradientEdge(node, number), gradient, 0)
+
+    def _trace(self, edge: GradientEdge, like: Tensor, axis: int) -> dict[Hashable, Layout | None]:
+        def listen(marks: Marks | None) -> None:
+            self._marks = marks
+
+        return trace(Anchor(edge, like.detach(), axis), self.units, listen)
+
+
+def _tensors(value: object) -> list[Tensor]:
+    if isinstance(value, Tensor):
+        return [value]
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, tuple | list):
+        return [tensor for item in value for tensor in _tensors(item)]
+    return []
+
+
+def _is_transposed_batch(tensor: Tensor, rows: int) -> bool:
+    return tensor.shape[:2] == (rows, rows) and 0 < tensor.stride(0) < tensor.stride(1)

@@ -1,0 +1,178 @@
+"""What one use of a parameter adds to each row's gradient, kept as a sum of outer products.
+
+`factors` gives two sides, of shape (rows, groups, positions, width). A group's block of the
+gradient is the sum over the positions of the outer products of left and right. The blocks, one
+after another, are the parameter's values with its axes in the term's `order`.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .arithmetic import widen
+from .units import Index, Slab, Units
+
+Order = tuple[int, ...] | None  # None is the parameter's own.
+
+
+@dataclass(frozen=True)
+class Size:
+    groups: int
+    positions: int
+    left: int
+    right: int
+
+    @property
+    def factor_values(self) -> int:
+        return self.groups * self.positions * (self.left + self.right)
+
+    @property
+    def gradient_values(self) -> int:
+        return self.groups * self.left * self.right
+
+
+class Outer:
+    """A linear layer's. Both sides are (rows, positions, width)."""
+
+    order: Order = None
+
+    def __init__(self, left: Tensor, right: Tensor) -> None:
+        self.left = left
+        self.right = right
+        self.size = Size(1, left.shape[1], left.shape[2], right.shape[2])
+
+    def factors(self, rows: Index) -> tuple[Tensor, Tensor]:
+        return self.left[rows, None], self.right[rows, None]
+
+    def transposed(self) -> "Outer":
+        return Outer(self.right, self.left)
+
+
+class Lookup:
+    """An embedding's. The left side stands for one-hot vectors, and holds their indices."""
+
+    def __init__(self, indices: Tensor, values: Tensor, entries: int, order: Order = None) -> None:
+        self.indices = indices
+        self.values = values
+        self.order = order
+        self.size = Size(1, values.shape[1], entries, values.shape[2])
+
+    def factors(self, rows: Index) -> tuple[Tensor, Tensor]:
+        return self.indices[rows, None, :, None], self.values[rows, None]
+
+    def transposed(self) -> "Lookup":
+        return Lookup(self.indices, self.values, self.size.left, (1, 0))
+
+
+@dataclass(frozen=True)
+class Window:
+    """How a convolution reads its input, axis by axis."""
+
+    kernel: Sequence[int]
+    stride: Sequence[int]
+    dilation: Sequence[int]
+    padding: Sequence[tuple[int, int]]
+    groups: int
+
+
+class Patches:
+    """A convolution's. Both tensors are (rows, images, channels, ...); patches are cut on demand.
+
+    A patch has its channels last, so that cutting it copies long runs.
+    """
+
+    def __init__(self, gradient: Tensor, inputs: Tensor, window: Window) -> None:
+        self.gradient = gradient
+        self.inputs = inputs
+        self.window = window
+        self.order: Order = (0, *range(2, 2 + len(window.kernel)), 1)
+        self.size = Size(
+            window.groups,
+            gradient.shape[1] * math.prod(gradient.shape[3:]),
+            gradient.shape[2] // window.groups,
+            inputs.shape[2] // window.groups * math.prod(window.kernel),
+        )
+
+    def factors(self, rows: Index) -> tuple[Tensor, Tensor]:
+        window, size = self.window, self.size
+        left = self.gradient[rows].unflatten(2, (size.groups, -1)).movedim((2, 3), (1, -1))
+        images = self.inputs[rows].unflatten(2, (size.groups, -1)).movedim((2, 3), (1, -1))
+        margins = [margin for pair in reversed(window.padding) for margin in pair]
+        patches = functional.pad(images, [0, 0, *margins]).contiguous()
+        for axis, (kernel, stride, dilation) in enumerate(
+            zip(window.kernel, window.stride, window.dilation, strict=True), 3
+        ):
+            patches = patches.unfold(axis, (kernel - 1) * dilation + 1, stride)[..., ::dilation]
+        patches = patches.movedim(3 + len(window.kernel), -1)
+        shape = (len(left), size.groups, size.positions, -1)
+        return left.reshape(shape), patches.reshape(shape)
+
+
+Term = Outer | Lookup | Patches
+
+
+def join(terms: Sequence[Term]) -> list[Term]:
+    """Fewer terms with the same sum. A recurrent layer leaves one for each step."""
+    outers = [term for term in terms if isinstance(term, Outer)]
+    lookups = [term for term in terms if isinstance(term, Lookup) and term.order is None]
+    joined = [term for term in terms if term.order is not None]
+    if len(outers) > 1:
+        left = torch.cat([term.left for term in outers], 1)
+        outers = [Outer(left, torch.cat([term.right for term in outers], 1))]
+    if len(lookups) > 1:
+        indices = torch.cat([term.indices for term in lookups], 1)
+        values = torch.cat([term.values for term in lookups], 1)
+        lookups = [Lookup(indices, values, lookups[0].size.left)]
+    return [*outers, *lookups, *joined]
+
+
+def unit_factors(term: Term, slab: Slab) -> tuple[Tensor, Tensor]:
+    """The two sides by unit: the positions of a unit's rows follow each other."""
+    left, right = term.factors(slab.rows)
+    if slab.rows_each == 1:
+        return left, right
+
+    def by_unit(side: Tensor) -> Tensor:
+        return side.unflatten(0, (-1, slab.rows_each)).transpose(1, 2).flatten(2, 3)
+
+    return by_unit(left), by_unit(right)
+
+
+def unit_gradients(term: Term, units: Units) -> Tensor:
+    """Each unit's gradient, flat and in the term's order."""
+    size = term.size
+    if isinstance(term, Lookup):
+        values = widen(term.values).flatten(0, 1)
+        table = values.new_zeros(units.count * size.left, size.right)
+        return table.index_add_(0, lookup_keys(term, units), values).view(units.count, -1)
+    gradients = None
+    for slab in units.slabs(size.factor_values):
+        left, right = map(widen, unit_factors(term, slab))
+        if gradients is None:
+            gradients = left.new_empty(units.count, size.groups, size.left, size.right)
+        if isinstance(slab.units, slice):
+            torch.matmul(left.mT, right, out=gradients[slab.units])
+        else:
+            gradients[slab.units] = left.mT @ right
+    assert gradients is not None
+    return gradients.flatten(1)
+
+
+def lookup_keys(term: Lookup, units: Units) -> Tensor:
+    """A number for the unit and the table's entry, for each position of each row."""
+    unit_of_row = units.spread(torch.arange(units.count, device=units.device))
+    return (term.indices + unit_of_row[:, None] * term.size.left).flatten()
+
+
+def in_own_order(values: Tensor, shape: Sequence[int], order: Order) -> Tensor:
+    """Unflattens the last axis of values that stand in `order` to the parameter's shape."""
+    batch = values.shape[:-1]
+    if order is None:
+        return values.reshape((*batch, *shape))
+    ordered = values.reshape(*batch, *(shape[axis] for axis in order))
+    axes = [axis - len(shape) for axis in order]
+    return ordered.movedim(list(range(-len(shape), 0)), axes)

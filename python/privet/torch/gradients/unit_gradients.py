@@ -1,0 +1,211 @@
+"""The gradients of a microbatch's units: their norms, and their sum once they are clipped."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.modules.module import register_module_forward_hook
+from torch.utils.hooks import RemovableHandle
+
+from privet import InputError
+
+from . import tracking
+from .arithmetic import ROUNDING, SQUARE_SLACK, full_precision, widen
+from .origins import Slot
+from .recording import ONE_AT_A_TIME, Recording
+from .shares import Explicit, Form, Weights
+from .terms import in_own_order
+from .tracing import KnownLayouts
+from .units import Units
+
+_MAX_NORM = 2.0**60  # Up to here no float32 sum overflows, and no weight underflows.
+_ROUNDINGS_PER_ROW = 80
+# A small microbatch may spend so many in all, a thousandth of the clip norm, on faster sums.
+_ROUNDINGS_PER_MICROBATCH = 1 << 14
+
+
+class UnitGradients:
+    """A microbatch is: `begin`, a forward and a backward pass, `norms`, then `clipped_sum`.
+
+    Claims, with g(u) the gradient of unit u's mean loss as it is made up of the activations and
+    output gradients that PyTorch has computed:
+
+    1. norm(u) is at least the L2 norm of g(u). It is infinite if g(u) is not finite or may
+       overflow, and the unit then adds exact zeros, whatever its factor.
+    2. If factor(u) x norm(u) <= c for all units, with c >= 2^-30, the sum is within
+       R x 2^-24 x rows x c of the exact one, where R is the roundings allowed for each row.
+
+    Why: see `shares` for each parameter, where a unit is allowed R x rows / units roundings less a
+    twentieth. Minkowski's inequality joins the parameters. The twentieth covers errors of higher
+    order, those of float64, and underflow.
+    """
+
+    def __init__(self, module: nn.Module, parameters: Iterable[nn.Parameter]) -> None:
+        self._module = module
+        self._slots = _slots(module, list(parameters))
+        self._frozen = [(n, p) for n, p in module.named_parameters() if not p.requires_grad]
+        self._sizes = [slot.shape.numel() for slot in self._slots]
+        self.size = sum(self._sizes)
+        self._roundings_per_row = _ROUNDINGS_PER_ROW
+        self._layouts = KnownLayouts()
+        self._recording: Recording | None = None
+        self._hook: RemovableHandle | None = None
+        self._loss_scale: Tensor | float = 1.0
+        self._kept: tuple[Units, dict[int, Form], Tensor] | None = None
+
+    def rounding(self, max_rows: int, max_unit_rows: int = 1) -> float:
+        """Commits later sums to a bound, and returns it as mechanisms::Arithmetic defines it.
+
+        A microbatch has at most `max_rows` rows, and those that hold its units and one more have at
+        most `max_unit_rows` more together. Claim 2 holds for each.
+        """
+        self._roundings_per_row = max(_ROUNDINGS_PER_ROW, _ROUNDINGS_PER_MICROBATCH // max_rows)
+        return self._roundings_per_row * ROUNDING * (2 * max_rows + max_unit_rows)
+
+    def begin(self, rows: int, unit_of_row: Tensor | None, loss_reduction: str) -> None:
+        """Arms the model for a microbatch, whose loss is the "mean" or "sum" of its rows' losses."""
+        self.end()
+        if rows < 1 or loss_reduction not in ("mean", "sum"):
+            raise ValueError("a microbatch has a row or more, and a loss that is a mean or a sum")
+        for slot in self._slots:
+            slot.parameter.grad = None
+        units = Units(rows, unit_of_row, self._slots[0].parameter.device)
+        scale = float(rows) if loss_reduction == "mean" else 1.0
+        self._loss_scale = scale if units.sizes is None else scale / units.sizes.double()
+        self._recording = Recording(units, self._layouts)
+        if units.count > 1:  # A lone unit's gradient is the ordinary one.
+            tracking.arm(self._slots, self._recording)
+            if self._layouts.learning:
+                self._hook = register_module_forward_hook(self._after_forward, with_kwargs=True)
+
+    def norms(self) -> Tensor:
+        """Disarms the model, and bounds each unit's norm, in float64.
+
+        Raises InputError if the passes did anything that those bounds would not cover.
+        """
+        recording = self._recording
+        if recording is None:
+            raise RuntimeError("norms() needs a microbatch that has begun")
+        units, shares = recording.units, recording.shares
+        self._disarm()
+        with torch.no_grad(), full_precision(units.device):
+            forms = self._ordinary_gradients(recording)
+            for index in list(shares):
+                if (form := shares.pop(index).finish()) is not None:
+                    forms[index] = form
+            if not forms:
+                raise InputError(
+                    "no gradient reached the model. Call loss.backward() before optimizer.step(), "
+                    "for every batch."
+                )
+            total = torch.stack([form.squares() for form in forms.values()]).sum(0)
+            norms = total.mul_(SQUARE_SLACK).sqrt_().mul_(self._loss_scale)
+            dropped = (norms <= _MAX_NORM).logical_not_()
+        self._kept = units, forms, dropped
+        return norms.masked_fill_(dropped, torch.inf)
+
+    def clipped_sum(self, factors: Tensor, out: Tensor) -> None:
+        """Overwrites `out`, flat and in the parameters' order, with the sum of factor x gradient."""
+        if self._kept is None:
+            raise RuntimeError("clipped_sum() comes once, after norms()")
+        (units, forms, dropped), self._kept = self._kept, None
+        with torch.no_grad(), full_precision(units.device):
+            of_unit = factors.to(units.device, torch.float64) * self._loss_scale
+            weights = Weights(
+                of_unit.masked_fill_(dropped, 0),
+                dropped if dropped.any() else None,
+                int(0.95 * self._roundings_per_row * units.rows / units.count),
+            )
+            for slot, part in zip(self._slots, out.split(self._sizes), strict=True):
+                form = forms.pop(slot.index, None)
+                if form is None:
+                    part.zero_()
+                else:
+                    total = form.weighted_sum(weights).flatten()
+                    part.view(slot.shape).copy_(in_own_order(total, slot.shape, form.order))
+
+    def end(self) -> None:
+        """Disarms the model and drops what was kept. Nothing of this object stays on the model."""
+        if self._recording is not None:
+            self._disarm()
+            for slot in self._slots:
+                slot.parameter.grad = None
+        self._kept = None
+
+    def _disarm(self) -> None:
+        assert self._recording is not None
+        tracking.disarm(self._slots, self._recording)
+        self._recording.close()
+        self._recording = None
+        if self._hook is not None:
+            self._hook.remove()
+            self._hook = None
+
+    def _after_forward(self, module: nn.Module, args: Any, kwargs: Any, output: object) -> None:
+        if module is self._module and self._recording is not None and torch.is_grad_enabled():
+            self._recording.trace_from_model([args, kwargs], output)
+
+    def _ordinary_gradients(self, recording: Recording) -> dict[int, Form]:
+        """Takes them off the parameters. Only a lone unit may have any."""
+        gradients = {}
+        for slot in self._slots:
+            if slot.parameter.grad is not None:
+                gradients[slot.index], slot.parameter.grad = slot.parameter.grad, None
+        if recording.refusal is not None:
+            raise InputError(recording.refusal)
+        for name, parameter in self._frozen:
+            if parameter.requires_grad:
+                raise InputError(_not_covered(name))
+        if gradients and recording.units.count > 1:
+            index = next(iter(gradients))
+            raise InputError(_unseen_path(self._slots[index].name, recording.hints.get(index)))
+        return {
+            index: Explicit(widen(gradient.to_dense()).reshape(1, -1), None)
+            for index, gradient in gradients.items()
+        }
+
+
+def _unseen_path(name: str, hint: str | None) -> str:
+    if hint is not None:
+        return f"parameter '{name}' is used with {hint}"
+    return (
+        f"parameter '{name}' got a gradient that cannot be split by example, as from a penalty on "
+        "weights, a custom autograd function, or compiled or scripted code. For a penalty, use the "
+        f"optimizer's weight_decay; otherwise use plain PyTorch operations. {ONE_AT_A_TIME}"
+    )
+
+
+def _not_covered(name: str) -> str:
+    return (
+        f"parameter '{name}' is trainable, but was not among the optimizer's trainable parameters "
+        "at the start. Give it to the optimizer beforehand, or freeze it with requires_grad_(False)."
+    )
+
+
+def _slots(module: nn.Module, parameters: list[nn.Parameter]) -> list[Slot]:
+    names = {id(parameter): name for name, parameter in module.named_parameters()}
+    given = {id(parameter) for parameter in parameters}
+    if not parameters:
+        raise InputError("the model has no trainable parameter. Unfreeze the ones to train.")
+    if not given <= names.keys() or len(given) < len(parameters):
+        raise InputError(
+            "the optimizer has a parameter twice, or one that is not the module's. Make it from "
+            "module.parameters(), and put all that is trained into the module."
+        )
+    for name, parameter in module.named_parameters():
+        if parameter.requires_grad and id(parameter) not in given:
+            raise InputError(_not_covered(name))
+    for parameter in parameters:
+        name = names[id(parameter)]
+        if not tracking.can_arm(parameter) or not parameter.is_floating_point():
+            raise InputError(
+                f"parameter '{name}' is not an ordinary floating-point nn.Parameter. Run a lazy "
+                "module once beforehand, and freeze quantized, sharded or complex parameters."
+            )
+        if parameter.device != parameters[0].device:
+            raise InputError(
+                f"parameter '{name}' is on another device than the first. Keep all trainable "
+                "parameters on one device."
+            )
+    return [Slot(i, names[id(each)], each, each.shape) for i, each in enumerate(parameters)]
