@@ -1,6 +1,7 @@
 """The gradients of a microbatch's units: their norms, and their sum once they are clipped."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,10 +12,10 @@ from torch.utils.hooks import RemovableHandle
 from privet import InputError
 
 from . import tracking
-from .arithmetic import ROUNDING, SQUARE_SLACK, full_precision, widen
+from .arithmetic import ROUNDING, SQUARE_SLACK, full_precision
 from .origins import Slot
 from .recording import ONE_AT_A_TIME, Recording
-from .shares import Explicit, Form, Weights
+from .shares import Form, Weights
 from .terms import in_own_order
 from .tracing import KnownLayouts
 from .units import Units
@@ -50,7 +51,7 @@ class UnitGradients:
         self._roundings_per_row = _ROUNDINGS_PER_ROW
         self._layouts = KnownLayouts()
         self._recording: Recording | None = None
-        self._hook: RemovableHandle | None = None
+        self._hooks: list[RemovableHandle] = []
         self._loss_scale: Tensor | float = 1.0
         self._kept: tuple[Units, dict[int, Form], Tensor] | None = None
 
@@ -74,10 +75,18 @@ class UnitGradients:
         scale = float(rows) if loss_reduction == "mean" else 1.0
         self._loss_scale = scale if units.sizes is None else scale / units.sizes.double()
         self._recording = Recording(units, self._layouts)
-        if units.count > 1:  # A lone unit's gradient is the ordinary one.
-            tracking.arm(self._slots, self._recording)
-            if self._layouts.learning:
-                self._hook = register_module_forward_hook(self._after_forward, with_kwargs=True)
+        if units.count == 1:  # A lone unit's gradient is the ordinary one.
+            self._hooks = [
+                slot.parameter.register_post_accumulate_grad_hook(
+                    partial(_take_gradient, self._recording, slot)
+                )
+                for slot in self._slots
+                if slot.parameter.requires_grad
+            ]
+            return
+        tracking.arm(self._slots, self._recording)
+        if self._layouts.learning:
+            self._hooks = [register_module_forward_hook(self._after_forward, with_kwargs=True)]
 
     def norms(self) -> Tensor:
         """Disarms the model, and bounds each unit's norm, in float64.
@@ -89,8 +98,9 @@ class UnitGradients:
             raise RuntimeError("norms() needs a microbatch that has begun")
         units, shares = recording.units, recording.shares
         self._disarm()
+        self._check(recording)
         with torch.no_grad(), full_precision(units.device):
-            forms = self._ordinary_gradients(recording)
+            forms = {}
             for index in list(shares):
                 if (form := shares.pop(index).finish()) is not None:
                     forms[index] = form
@@ -138,32 +148,30 @@ class UnitGradients:
         tracking.disarm(self._slots, self._recording)
         self._recording.close()
         self._recording = None
-        if self._hook is not None:
-            self._hook.remove()
-            self._hook = None
+        while self._hooks:
+            self._hooks.pop().remove()
 
     def _after_forward(self, module: nn.Module, args: Any, kwargs: Any, output: object) -> None:
         if module is self._module and self._recording is not None and torch.is_grad_enabled():
             self._recording.trace_from_model([args, kwargs], output)
 
-    def _ordinary_gradients(self, recording: Recording) -> dict[int, Form]:
-        """Takes them off the parameters. Only a lone unit may have any."""
-        gradients = {}
-        for slot in self._slots:
-            if slot.parameter.grad is not None:
-                gradients[slot.index], slot.parameter.grad = slot.parameter.grad, None
+    def _check(self, recording: Recording) -> None:
+        unseen = [slot for slot in self._slots if slot.parameter.grad is not None]
+        for slot in unseen:
+            slot.parameter.grad = None
         if recording.refusal is not None:
             raise InputError(recording.refusal)
+        if unseen:
+            raise InputError(_unseen_path(unseen[0].name, recording.hints.get(unseen[0].index)))
         for name, parameter in self._frozen:
             if parameter.requires_grad:
                 raise InputError(_not_covered(name))
-        if gradients and recording.units.count > 1:
-            index = next(iter(gradients))
-            raise InputError(_unseen_path(self._slots[index].name, recording.hints.get(index)))
-        return {
-            index: Explicit(widen(gradient.to_dense()).reshape(1, -1), None)
-            for index, gradient in gradients.items()
-        }
+
+
+def _take_gradient(recording: Recording, slot: Slot, parameter: Tensor) -> None:
+    gradient, parameter.grad = parameter.grad, None
+    if gradient is not None:
+        recording.share(slot.index, slot.shape).add_explicit(gradient.detach().to_dense())
 
 
 def _unseen_path(name: str, hint: str | None) -> str:
