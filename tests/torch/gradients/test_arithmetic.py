@@ -105,7 +105,9 @@ def test_a_unit_that_is_not_finite_adds_zeros(brute, every_form, poison, unit_of
     assert norms[3] == torch.inf
     torch.testing.assert_close(norms[sound], exact[sound].norm(dim=1), rtol=3e-4, atol=0)
     expected = exact[sound].sum(0)
-    assert (brute.sum_of(recorder, torch.ones(len(norms))) - expected).norm() < 1e-4 * expected.norm()
+    assert (
+        brute.sum_of(recorder, torch.ones(len(norms))) - expected
+    ).norm() < 1e-4 * expected.norm()
 
 
 @pytest.mark.parametrize("unit_of_row", [None, torch.arange(8) // 2])
@@ -131,7 +133,7 @@ def test_bfloat16_norms_and_sums_are_wider(brute, every_form, kind):
         assert (summed - exact[unit]).norm() < 0.2 * exact[unit].norm()
 
 
-def test_reduced_precision_of_products_is_set_aside(brute, monkeypatch):
+def test_reduced_precision_of_products_is_set_aside(brute, request):
     matmul = torch.backends.mkldnn.matmul
     model = nn.Linear(40, 30).double()
     recorder = brute.record(model, [torch.randn(4, 40).double()])
@@ -144,7 +146,8 @@ def test_reduced_precision_of_products_is_set_aside(brute, monkeypatch):
                 seen.append(matmul.fp32_precision)
             return function(*args, **(kwargs or {}))
 
-    monkeypatch.setattr(matmul, "fp32_precision", "bf16")
+    request.addfinalizer(lambda: setattr(matmul, "fp32_precision", "none"))
+    matmul.fp32_precision = "bf16"
     with Watch():
         brute.sum_of(recorder, torch.ones(4))
     assert set(seen) == {"ieee"}

@@ -59,7 +59,7 @@ def test_checkpointed_gpt2(brute, reentrant):
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0
-    model.gradient_checkpointing_enable({"use_reentrant": reentrant})
+    model.activation_checkpointing_enable({"use_reentrant": reentrant})
     brute.check(model, text(5), token_losses, error=1e-4)
 
 

@@ -75,7 +75,9 @@ def test_same_padding_of_an_even_kernel(check):
 
 
 @pytest.mark.parametrize("frozen", ["weight", "bias"])
-@pytest.mark.parametrize("name", ["linear-short-sequence", "conv2d", "layer-norm", "conv-transpose"])
+@pytest.mark.parametrize(
+    "name", ["linear-short-sequence", "conv2d", "layer-norm", "conv-transpose"]
+)
 def test_half_frozen(check, name, frozen):
     make, shape = MODULES[name]
     model = make()

@@ -122,7 +122,9 @@ class Factored:
 
     def _squares_and_masses(self, slab: Slab) -> tuple[Tensor, Tensor]:
         sides = [unit_factors(term, slab) for term in self.terms]
-        masses = [(_side_squares(left) * squares(right)).sqrt_().sum((1, 2)) for left, right in sides]
+        masses = [
+            (_side_squares(left) * squares(right)).sqrt_().sum((1, 2)) for left, right in sides
+        ]
         sides = [(_exact(left), right.double()) for left, right in sides]
         pairs = [
             (_gram(a[0], b[0]) * _gram(a[1], b[1])).sum((1, 2, 3)) * (1 if a is b else 2)

@@ -7,6 +7,7 @@ the model gets no hook and no wrapper.
 import copy
 import inspect
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -19,7 +20,11 @@ from .recording import Recording
 
 _ARITHMETIC = ("add", "sub", "mul", "div", "truediv", "true_divide", "pow", "multiply", "subtract")
 _ELEMENTWISE = {
-    *(form.format(name) for name in _ARITHMETIC for form in ("{}", "{}_", "__{}__", "__r{}__", "__i{}__")),
+    *(
+        form.format(name)
+        for name in _ARITHMETIC
+        for form in ("{}", "{}_", "__{}__", "__r{}__", "__i{}__")
+    ),
     *("divide", "rsub", "maximum", "minimum", "where", "lerp", "addcmul", "addcdiv", "masked_fill"),
 }
 _RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")
@@ -110,13 +115,23 @@ def _without_rule(
             result = recomputed.recompute(function, *args, **kwargs)
             if result is not None:
                 return result
-    return _derived(name, function(*args, **kwargs), tensors, origins)
+    with _outside_checkpoints(bool(weights) or name in _KEEP_LOOKUP):
+        return _derived(name, function(*args, **kwargs), tensors, origins)
+
+
+def _outside_checkpoints(followed: bool) -> AbstractContextManager[None]:
+    """The way back to a parameter is taken under vmap, where no segment can be run again."""
+    if followed and torch._C._autograd._top_saved_tensors_default_hooks(False) is not None:
+        return torch.autograd.graph.saved_tensors_hooks(Tensor.detach, lambda kept: kept)
+    return nullcontext()
 
 
 def _may_be_batch(tensor: Tensor, origin: Origin | None, rows: int) -> bool:
     if origin:
         return bool(origin.lookups)
-    return tensor.requires_grad or (tensor.shape[:1] == (rows,) and not isinstance(tensor, nn.Parameter))
+    return tensor.requires_grad or (
+        tensor.shape[:1] == (rows,) and not isinstance(tensor, nn.Parameter)
+    )
 
 
 def _tensors(values: Iterable[Any]) -> list[Tensor]:
