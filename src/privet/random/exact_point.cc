@@ -90,4 +90,12 @@ Int128 ExactPoint::round_times(const Rational& sigma) {
   }
 }
 
+std::optional<Int128> settle_exactly(BitSource& bits, const Point& point, const Rational& sigma) {
+  ExactPoint exact(bits, point.word);
+  if (point.verdict == Verdict::kSideInDoubt && !exact.is_under_curve(point.height_word)) {
+    return std::nullopt;
+  }
+  return exact.round_times(sigma);
+}
+
 }  // namespace privet::random

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "privet/base/rational.h"
 #include "privet/base/units.h"
 #include "privet/random/bit_source.h"
 #include "privet/random/lazy_uniform.h"
+#include "privet/random/ziggurat_point.h"
 
 namespace privet::random {
 
@@ -29,5 +31,8 @@ class ExactPoint {
   bool in_tail_;
   LazyUniform outward_;  // Sets |x|.
 };
+
+// round(sigma * x) for a point that doubles left in doubt, or nothing if it is over the curve.
+std::optional<Int128> settle_exactly(BitSource& bits, const Point& point, const Rational& sigma);
 
 }  // namespace privet::random

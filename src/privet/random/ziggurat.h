@@ -16,8 +16,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "privet/random/host_device.h"
+
 namespace privet::random {
 
+// Plain data, so that a device can be given a copy.
 class Ziggurat {
  public:
   static constexpr std::size_t kLayers = 2048;
@@ -31,19 +34,23 @@ class Ziggurat {
 
   // A word picks a layer with its low bits, and a place across it in [-1, 1) with its first 52.
   // The true place, with the digits not yet drawn, is up to 2^-51 further right.
-  static std::size_t layer_of(std::uint64_t word) { return word % kLayers; }
-  static double across(std::uint64_t word) { return static_cast<double>(word >> 12) * 0x1p-51 - 1; }
+  PRIVET_HOST_DEVICE static std::size_t layer_of(std::uint64_t word) { return word % kLayers; }
+  PRIVET_HOST_DEVICE static double across(std::uint64_t word) {
+    return static_cast<double>(word >> 12) * 0x1p-51 - 1;
+  }
 
-  double width(std::size_t layer) const {
+  PRIVET_HOST_DEVICE double width(std::size_t layer) const {
     return std::bit_cast<double>(packed_[layer] & kWidthBits);
   }
 
   // Where |across| < core, the layer is under the curve from bottom to top. That settles 99.7% of
   // points without a height.
-  double core(std::size_t layer) const { return std::bit_cast<double>(packed_[layer] << 32); }
+  PRIVET_HOST_DEVICE double core(std::size_t layer) const {
+    return std::bit_cast<double>(packed_[layer] << 32);
+  }
 
   // The height of the lower edge, within a factor of 1 +- 2^-41.
-  double bottom(std::size_t layer) const { return bottoms_[layer]; }
+  PRIVET_HOST_DEVICE double bottom(std::size_t layer) const { return bottoms_[layer]; }
 
   // The first halves of a width and a core in each word, so that one load fetches both.
   const std::uint64_t* packed_layers() const { return packed_.data(); }
