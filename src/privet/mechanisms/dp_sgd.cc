@@ -30,10 +30,6 @@ std::size_t checked_units(const Population& population) {
   return population.units;
 }
 
-std::size_t blocks_in(std::size_t parameters) {
-  return (parameters + DpSgd::kBlock - 1) / DpSgd::kBlock;
-}
-
 }  // namespace
 
 DpSgd::DpSgd(ledger::Receipt receipt, const DpSgdSettings& settings, Population population)
@@ -51,10 +47,10 @@ DpSgd::DpSgd(const accounting::SampledGaussian& event, random::BitSource& bits,
       parameters_(settings.arithmetic.parameters),
       margin_(margin_for(settings, event_.noise_multiplier)),
       mean_per_grid_step_(margin_.grid_step / (event_.sample_rate.value() * settings.public_size)),
+      sigma_(noise_in_grid_steps(settings, event_.noise_multiplier, margin_.grid_step)),
       sample_bits_(bits.split()),
       deal_bits_(bits.split()),
       sampler_(checked_units(population), event_.sample_rate),
-      noise_(noise_in_grid_steps(settings, event_.noise_multiplier, margin_.grid_step)),
       microbatches_(settings.microbatches, std::move(population.rows_of)),
       sum_(parameters_, margin_.grid_step, settings.workers),
       scratch_(static_cast<std::size_t>(settings.workers)) {}
@@ -62,10 +58,11 @@ DpSgd::DpSgd(const accounting::SampledGaussian& event, random::BitSource& bits,
 void DpSgd::pay(ledger::Receipt receipt) { accept(std::move(receipt).redeem()); }
 
 void DpSgd::accept(ledger::Receipt::Redeemed paid) {
-  if (noise_bits_ || paid.event != accounting::Event(event_)) {
+  if (noise_ || paid.event != accounting::Event(event_)) {
     throw std::logic_error("a run takes one receipt, for the event that it samples by");
   }
-  noise_bits_.emplace(paid.bits, blocks_in(parameters_), static_cast<int>(scratch_.size()));
+  noise_ = std::make_shared<NoiseSource>(paid.bits, sigma_, parameters_,
+                                         static_cast<int>(scratch_.size()));
   steps_left_ = paid.count;
 }
 
@@ -110,15 +107,14 @@ void DpSgd::close_batch() {
 std::span<const std::int32_t> DpSgd::noise_of(int worker, std::size_t block) {
   const std::span noise(scratch_.at(static_cast<std::size_t>(worker)).noise.data(),
                         std::min(kBlock, parameters_ - block * kBlock));
-  if (event_.noise_multiplier.value() > 0) {
-    noise_.fill(noise_bits_.value().next(worker, block), noise);
-  }
+  noise_->fill_block(worker, block, noise);
   return noise;
 }
 
 void DpSgd::release(ThreadPool& pool, Update update) {
   close_batch();
-  pool.for_each(blocks_in(parameters_), [&](int worker, std::size_t block) {
+  const std::scoped_lock lock(noise_->in_use);
+  pool.for_each(noise_->blocks(), [&](int worker, std::size_t block) {
     const std::span noise = noise_of(worker, block);
     float* gradient = scratch_[static_cast<std::size_t>(worker)].gradient.data();
     sum_.read(block * kBlock, noise, mean_per_grid_step_, gradient);
@@ -131,9 +127,10 @@ void DpSgd::release(ForEach for_each, std::span<float> sum, std::span<const doub
     throw std::logic_error("a sum must have a value for each parameter");
   }
   close_batch();
+  const std::scoped_lock lock(noise_->in_use);
   // Longer stretches than a block keep each thread on cache lines and pages of its own.
   constexpr std::size_t kStretch = 8;
-  const std::size_t blocks = blocks_in(parameters_);
+  const std::size_t blocks = noise_->blocks();
   for_each((blocks + kStretch - 1) / kStretch, [&](int worker, std::size_t stretch) {
     const std::size_t end = std::min(blocks, (stretch + 1) * kStretch);
     for (std::size_t block = stretch * kStretch; block < end; ++block) {
@@ -143,6 +140,11 @@ void DpSgd::release(ForEach for_each, std::span<float> sum, std::span<const doub
                         mean_per_grid_step_);
     }
   });
+}
+
+StepNoise DpSgd::take_noise() {
+  close_batch();
+  return StepNoise(noise_);
 }
 
 }  // namespace privet::mechanisms

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -16,8 +17,8 @@
 #include "privet/mechanisms/bounded_microbatches.h"
 #include "privet/mechanisms/clip_margin.h"
 #include "privet/mechanisms/grid_sum.h"
+#include "privet/mechanisms/step_noise.h"
 #include "privet/random/batches.h"
-#include "privet/random/gaussian.h"
 
 namespace privet::mechanisms {
 
@@ -51,7 +52,7 @@ struct Population {
 class DpSgd {
  public:
   // Few enough coordinates that a block stays in the first-level cache on its way to the optimiser.
-  static constexpr std::size_t kBlock = 2048;
+  static constexpr std::size_t kBlock = NoiseSource::kBlock;
 
   using Update = absl::FunctionRef<void(std::size_t offset, std::span<const float> gradient)>;
   // Runs a loop on at most the settings' workers, as ThreadPool::for_each does.
@@ -91,6 +92,10 @@ class DpSgd {
   // the noisy mean. `earlier` is empty, or the other microbatches' total from `add_on_grid`.
   void release(ForEach for_each, std::span<float> sum, std::span<const double> earlier);
 
+  // In place of `release`, for sums on a device or across processes. The caller must round each
+  // microbatch's sum to the grid, add those and the noise exactly, and let out only that total.
+  StepNoise take_noise();
+
  private:
   struct alignas(64) Scratch {
     std::array<std::int32_t, kBlock> noise{};
@@ -109,12 +114,12 @@ class DpSgd {
   std::size_t parameters_;
   ClipMargin margin_;
   double mean_per_grid_step_;
+  Rational sigma_;  // In grid steps.
   // Three sources, so that the shape of the microbatches changes neither batches nor noise.
   random::BitSource sample_bits_;
   random::BitSource deal_bits_;
-  std::optional<random::Streams> noise_bits_;  // From the receipt alone.
+  std::shared_ptr<NoiseSource> noise_;  // From the receipt alone.
   random::PoissonSampler sampler_;
-  random::RoundedGaussian noise_;
   std::vector<std::uint32_t> batch_;
   BoundedMicrobatches microbatches_;
   GridSum sum_;
