@@ -45,7 +45,7 @@ lint: python
 format:
 	@scripts/install-debian requirements/debian-lint.txt
 	@scripts/install-python $(TOOLS) requirements/lint.txt
-	git ls-files -co --exclude-standard '*.cc' '*.h' | xargs clang-format-22 -i
+	git ls-files -co --exclude-standard '*.cc' '*.cu' '*.h' | xargs clang-format-22 -i
 	$(TOOLS)/bin/ruff format
 
 # BENCH=training runs bench/training.py alone.

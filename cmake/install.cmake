@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 get_property(layers GLOBAL PROPERTY privet_layers)
-list(REMOVE_ITEM layers cli)
+list(REMOVE_ITEM layers cli cuda)
 list(TRANSFORM layers PREPEND privet_ OUTPUT_VARIABLE libraries)
 list(TRANSFORM layers PREPEND src/privet/ OUTPUT_VARIABLE folders)
 

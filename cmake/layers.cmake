@@ -38,6 +38,9 @@ set_property(SOURCE src/privet/kernels/matrix.cc src/privet/nn/layers/normalizat
 
 privet_layer(mechanisms USES ledger kernels)
 
+privet_layer(cuda USES mechanisms)
+include(cmake/cuda.cmake)
+
 privet_layer(stats USES mechanisms data)
 
 privet_layer(train USES mechanisms data nn)

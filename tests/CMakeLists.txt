@@ -14,3 +14,6 @@ foreach(layer IN LISTS layers)
   add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
   set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
+
+# It shares inline functions with the library, and the linker keeps the test's copies.
+target_compile_options(cuda_test PRIVATE -O1)

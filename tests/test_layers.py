@@ -13,7 +13,7 @@ def allowed_layers():
     declarations = (ROOT / "cmake" / "layers.cmake").read_text()
     for name, uses in re.findall(r"^privet_layer\((\w+)(?: USES ([a-z ]+))?", declarations, re.M):
         allowed[name] = {name}.union(*(allowed[used] for used in uses.split()))
-    return allowed | {"python": {"python", *allowed["cli"]}}
+    return allowed | {"python": {"python", "cuda", *allowed["cli"]}}
 
 
 def layers_with(pattern):
@@ -35,6 +35,7 @@ def test_a_layer_includes_only_those_below_it():
 def test_only_mechanisms_redeem_receipts_and_draw_noise():
     assert layers_with(r"\bredeem\(") == {"ledger", "mechanisms"}
     assert layers_with(r'"privet/random/(laplace|gaussian|exponential)') == {"random", "mechanisms"}
+    assert layers_with(r'"privet/random/keyed_') == {"random", "mechanisms", "cuda"}
 
 
 def test_only_formats_links_arrow():
