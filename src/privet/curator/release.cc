@@ -28,7 +28,12 @@ Job release_job(const data::Dataset& dataset, const stats::Request& request,
     return state->plan->stages();
   };
   job.preview = [state] { return stats::preview(*state->plan); };
-  job.read = [state, threads, seed = spending.insecure_seed] {
+  job.read = [state, &dataset, threads, seed = spending.insecure_seed] {
+    if (seed && stats::cluster::cluster_of(dataset) != nullptr) {
+      throw InputError(
+          "--insecure-seed cannot make a run on Spark repeat, since rows arrive in no fixed order "
+          "there. Leave it out, or use a source on this machine.");
+    }
     // Which rows are kept depends on the order in which threads deliver them, so a run that must
     // repeat has one thread. Its seed is not the noise's.
     state->run.emplace(*state->plan, seed ? 1 : threads,

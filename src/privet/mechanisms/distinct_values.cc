@@ -4,7 +4,7 @@ namespace privet::mechanisms {
 
 void DistinctValues::add(const Contributions& contributions) {
   for (std::size_t row = 0; row < contributions.groups.size(); ++row) {
-    seen_.emplace(contributions.groups[row], contributions.values[row]);
+    add(contributions.groups[row], contributions.values[row]);
   }
 }
 

@@ -131,14 +131,17 @@ Sensitivity KeyWeights::sensitivity(const Influence& influence) {
   return {0, people * kOne};
 }
 
+void KeyWeights::add(std::size_t group, std::int64_t weight) {
+  if (group >= weights_.size()) weights_.resize(group + 1);
+  weights_[group] += weight;
+}
+
 void KeyWeights::add(const Contributions& contributions) {
   const auto give = [&](std::size_t first, std::size_t end) {
     if (first == end) return;
     const std::int64_t weight = weight_among(static_cast<std::int64_t>(end - first));
-    for (const std::size_t group : contributions.groups.subspan(first, end - first)) {
-      if (group >= weights_.size()) weights_.resize(group + 1);
-      weights_[group] += weight;
-    }
+    for (const std::size_t group : contributions.groups.subspan(first, end - first))
+      add(group, weight);
   };
   const auto& starts = contributions.starts;
   if (starts.empty()) {

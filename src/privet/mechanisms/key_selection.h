@@ -36,6 +36,7 @@ class KeyWeights {
   static Sensitivity sensitivity(const Influence& influence);
 
   void add(const Contributions& contributions);
+  void add(std::size_t group, std::int64_t weight);
   void merge(const KeyWeights& other);
 
   const std::vector<std::int64_t>& weights() const { return weights_; }

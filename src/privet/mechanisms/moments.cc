@@ -31,13 +31,16 @@ void GroupMoments::add(const Contributions& contributions) {
   if (order_ == kSquares) add_rows<kSquares>(contributions);
 }
 
+void GroupMoments::add(std::size_t group, const Moments& moments) {
+  if (group >= size()) groups_.resize(group + 1);
+  groups_[group].count += moments.count;
+  groups_[group].sum += moments.sum;
+  groups_[group].squares += moments.squares;
+}
+
 void GroupMoments::merge(const GroupMoments& other) {
   groups_.resize(std::max(size(), other.size()));
-  for (std::size_t group = 0; group < other.size(); ++group) {
-    groups_[group].count += other.groups_[group].count;
-    groups_[group].sum += other.groups_[group].sum;
-    groups_[group].squares += other.groups_[group].squares;
-  }
+  for (std::size_t group = 0; group < other.size(); ++group) add(group, other.groups_[group]);
 }
 
 }  // namespace privet::mechanisms

@@ -41,8 +41,11 @@ class GroupMoments {
   explicit GroupMoments(Order order = kCount, Grid grid = {}) : order_(order), grid_(grid) {}
 
   void add(const Contributions& contributions);
+  void add(std::size_t group, const Moments& moments);
   void merge(const GroupMoments& other);
 
+  Order order() const { return order_; }
+  const Grid& grid() const { return grid_; }
   std::size_t size() const { return groups_.size(); }  // Later groups are empty.
   Moments operator[](std::size_t group) const {
     return group < size() ? groups_[group] : Moments{};

@@ -17,7 +17,7 @@ std::int64_t multiples_below(std::int64_t point, std::int64_t spacing) {
 }  // namespace
 
 QuantileGrid::QuantileGrid(double lower, double upper, std::int64_t most_points)
-    : lower_(lower), upper_(upper) {
+    : lower_(lower), upper_(upper), most_points_(most_points) {
   const Rational width = Rational(upper) - lower;
   step_ = power_of_ten(static_cast<int>(std::log10(to_double(width / most_points))) - 2);
   while (width > step_ * most_points) step_ *= 10;
@@ -66,8 +66,8 @@ std::int64_t Ranks::rows_below(std::int64_t point) const {
 
 void GridCounts::add(const Contributions& contributions) {
   for (std::size_t row = 0; row < contributions.groups.size(); ++row) {
-    const auto point = static_cast<std::uint64_t>(grid_.point(contributions.values[row]));
-    ++rows_[std::uint64_t{contributions.groups[row]} << 32 | point];
+    add(contributions.groups[row],
+        static_cast<std::uint32_t>(grid_.point(contributions.values[row])), 1);
   }
 }
 

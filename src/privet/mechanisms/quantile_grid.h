@@ -21,6 +21,10 @@ class QuantileGrid {
   // The finest such grid with at most about `most_points`, which is from 100 to 2^24.
   QuantileGrid(double lower, double upper, std::int64_t most_points);
 
+  double lower() const { return lower_; }
+  double upper() const { return upper_; }
+  std::int64_t most_points() const { return most_points_; }
+
   std::int64_t first() const { return first_; }
   std::int64_t last() const { return last_; }
   double step() const { return to_double(step_); }
@@ -35,6 +39,7 @@ class QuantileGrid {
  private:
   double lower_;
   double upper_;
+  std::int64_t most_points_;
   Rational step_;
   Rational origin_;  // Point 0: a multiple of the coarsest spacing.
   double rounded_origin_;
@@ -65,8 +70,19 @@ class GridCounts {
   explicit GridCounts(QuantileGrid grid) : grid_(std::move(grid)) {}
 
   void add(const Contributions& contributions);
+  void add(std::uint32_t group, std::uint32_t point, std::int64_t rows) {
+    rows_[std::uint64_t{group} << 32 | point] += rows;
+  }
   void merge(const GridCounts& other);
 
+  // Calls visit(group, point, rows) for each occupied point, in no fixed order.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (const auto& [cell, rows] : rows_)
+      visit(static_cast<std::uint32_t>(cell >> 32), static_cast<std::uint32_t>(cell), rows);
+  }
+
+  const QuantileGrid& grid() const { return grid_; }
   std::vector<Ranks> ranks(std::span<const std::uint32_t> groups) const;
 
  private:

@@ -169,6 +169,13 @@ Design::Design(std::span<const Subject> subjects, const Layout& layout, Neighbou
   }
 }
 
+bool Design::has_few_points(const Measurement& quantiles) const {
+  const auto sharing = std::ranges::count_if(
+      measurements, [](const Measurement& other) { return other.subject.release.is_quantile(); });
+  const auto groups = quantiles.influence.groups;
+  return groups && *groups * sharing * kLeastGridPoints <= kGridPoints;
+}
+
 std::vector<Question> Design::questions() const {
   std::vector<Question> questions;
   for (const Measurement& measurement : measurements) {

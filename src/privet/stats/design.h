@@ -76,6 +76,9 @@ struct Design {
   // Those of the measurements, and then those of the selections.
   std::vector<Question> questions() const;
 
+  // Whether its grid is within its share of the points that all quantiles may have together.
+  bool has_few_points(const Measurement& quantiles) const;
+
   const accounting::Event& event(std::size_t index) const { return events[index].event; }
 };
 

@@ -57,6 +57,11 @@ class GroupIndex {
   bool precedes(std::uint32_t a, std::uint32_t b) const;  // By key, for groups with text keys.
   Json key(std::uint32_t group) const;
 
+  // Keys with text in them, by number, in a form that is the same in every process; and the number
+  // here of another index's key, for a caller that is alone with this one.
+  const std::deque<std::string>& spellings() const { return spellings_; }
+  std::uint32_t number_of(std::string_view spelling) { return number_of(spelling, workers_[0]); }
+
  private:
   using Numbers = absl::flat_hash_map<absl::string_view, std::uint32_t>;
   struct alignas(64) Worker {

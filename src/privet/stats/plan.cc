@@ -192,6 +192,20 @@ Design Plan::design(const Bought& bought) const {
   return design;
 }
 
+std::vector<Question> Plan::ceilings() const {
+  const Design design = uncalibrated(stand_ins(1));
+  std::vector<Question> questions = design.questions();
+  for (Question& question : questions) question.view.caps = kEveryRow;
+  for (std::size_t at = 0; at < subjects_.size(); ++at) {
+    // The grid is not known yet, but each occupied point needs a value of its own.
+    if (needs_[at].bounds && subjects_[at].release.is_quantile() &&
+        !design.has_few_points(design.measurements[at])) {
+      questions[at].tally = mechanisms::DistinctValues();
+    }
+  }
+  return questions;
+}
+
 void Plan::make_stages(const Budget& budget) {
   stages_.clear();
   Budget left = budget;

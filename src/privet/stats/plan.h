@@ -52,6 +52,10 @@ class Plan {
 
   Bought stand_ins(std::int64_t cap) const;  // This cap, and bounds of [0, 1], for each purchase.
 
+  // Questions that can be asked before anything is bought, and whose tallies have at least as many
+  // cells as those of the answer stage, whatever is bought. Grids of few points are the exception.
+  std::vector<Question> ceilings() const;
+
  private:
   void add(const Release& release);
   std::size_t filter_of(const Release& release);

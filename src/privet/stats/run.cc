@@ -23,6 +23,14 @@ std::vector<Question> first_questions(const Plan& plan) {
   return questions;
 }
 
+std::variant<Reader, cluster::Driver> reader_for(const Plan& plan, int threads,
+                                                 random::BitSource bits) {
+  if (cluster::cluster_of(plan.dataset()) == nullptr)
+    return Reader(plan.dataset(), plan.layout(), threads, std::move(bits));
+  return cluster::Driver(plan.dataset(), plan.layout(),
+                         plan.buys() ? plan.ceilings() : std::vector<Question>());
+}
+
 CountedGroups select(const Selection& selection, const Tally& tally,
                      std::span<ledger::Receipt> receipts) {
   const auto own = receipts.subspan(selection.event);
@@ -112,20 +120,33 @@ Json rows_json(const data::Dataset& dataset, const Release& release, std::span<c
 }  // namespace
 
 Run::Run(const Plan& plan, int threads, random::BitSource bits)
-    : plan_(plan),
-      reader_(plan.dataset(), plan.layout(), threads, std::move(bits)),
-      tallies_(reader_.read(first_questions(plan))) {}
+    : plan_(plan), reader_(reader_for(plan, threads, std::move(bits))) {
+  read(first_questions(plan));
+}
+
+void Run::read(std::span<const Question> questions) {
+  tallies_ = std::visit([&](auto& reader) { return reader.read(questions); }, reader_);
+}
+
+const GroupIndex& Run::index(std::size_t grouping) const {
+  return *std::visit([&](const auto& reader) { return &reader.index(grouping); }, reader_);
+}
 
 Json Run::draw(ledger::Charge& charge) && {
   if (!plan_.buys()) return answer(plan_.design(), {}, charge);
   const Bought bought = buy(charge);
   const Design design = plan_.design(bought);
   try {
-    tallies_ = reader_.read(design.questions());
+    read(design.questions());
   } catch (const InputError& error) {
     throw Error(
         "the source changed while it was being read: {} Entry {} is paid for and has no answer "
         "yet: mend the source, and run the same command with --resume at no further cost.",
+        error.what(), charge.entry().number);
+  } catch (const Error& error) {
+    throw Error(
+        "{} Entry {} is paid for and has no answer yet: run the same command with --resume to get "
+        "it at no further cost.",
         error.what(), charge.entry().number);
   }
   return answer(design, bought, charge);
@@ -161,20 +182,19 @@ Json Run::answer(const Design& design, const Bought& bought, ledger::Charge& cha
   for (const Selection& selection : design.selections) {
     const Tally& tally = tallies_[design.measurements.size() + selected.size()];
     selected.push_back(
-        sorted_by_key(select(selection, tally, receipts), reader_.index(selection.view.grouping)));
+        sorted_by_key(select(selection, tally, receipts), index(selection.view.grouping)));
   }
 
   Json json = describe(plan_, design, &bought);
   for (std::size_t at = 0; at < design.measurements.size(); ++at) {
     const Measurement& measurement = design.measurements[at];
-    const GroupIndex& index = reader_.index(measurement.subject.view.grouping);
+    const GroupIndex& keys = index(measurement.subject.view.grouping);
     const CountedGroups shown =
-        measurement.selection ? selected[*measurement.selection] : all_groups(index);
-    const std::vector<Row> rows =
-        measure(design, measurement, tallies_[at], shown, index, receipts);
+        measurement.selection ? selected[*measurement.selection] : all_groups(keys);
+    const std::vector<Row> rows = measure(design, measurement, tallies_[at], shown, keys, receipts);
     Json& release = plan_.request().is_plan ? json["releases"][at] : json;
     release["rows"] =
-        rows_json(plan_.dataset(), measurement.subject.release, rows, shown.groups, index);
+        rows_json(plan_.dataset(), measurement.subject.release, rows, shown.groups, keys);
     measurement.subject.release.post_processing.note_in(release);
   }
   return json;

@@ -43,6 +43,9 @@ struct Value {
   bool operator==(const Value&) const = default;
 };
 
+// No cap at all. A tally of such a view may be measured for its size, but never gets noise.
+inline constexpr mechanisms::Caps kEveryRow{.rows = mechanisms::Caps::kNone};
+
 // The rows that pass the filter and have their keys and their value; then capped.
 struct View {
   std::size_t filter = 0;  // In the layout, as is the next.
