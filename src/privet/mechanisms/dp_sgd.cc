@@ -61,8 +61,8 @@ void DpSgd::accept(ledger::Receipt::Redeemed paid) {
   if (noise_ || paid.event != accounting::Event(event_)) {
     throw std::logic_error("a run takes one receipt, for the event that it samples by");
   }
-  noise_ = std::make_shared<NoiseSource>(paid.bits, sigma_, parameters_,
-                                         static_cast<int>(scratch_.size()));
+  noise_ =
+      std::make_shared<RunNoise>(paid.bits, sigma_, parameters_, static_cast<int>(scratch_.size()));
   steps_left_ = paid.count;
 }
 

@@ -52,7 +52,7 @@ struct Population {
 class DpSgd {
  public:
   // Few enough coordinates that a block stays in the first-level cache on its way to the optimiser.
-  static constexpr std::size_t kBlock = NoiseSource::kBlock;
+  static constexpr std::size_t kBlock = RunNoise::kBlock;
 
   using Update = absl::FunctionRef<void(std::size_t offset, std::span<const float> gradient)>;
   // Runs a loop on at most the settings' workers, as ThreadPool::for_each does.
@@ -118,7 +118,7 @@ class DpSgd {
   // Three sources, so that the shape of the microbatches changes neither batches nor noise.
   random::BitSource sample_bits_;
   random::BitSource deal_bits_;
-  std::shared_ptr<NoiseSource> noise_;  // From the receipt alone.
+  std::shared_ptr<RunNoise> noise_;  // From the receipt alone.
   random::PoissonSampler sampler_;
   std::vector<std::uint32_t> batch_;
   BoundedMicrobatches microbatches_;

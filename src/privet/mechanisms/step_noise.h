@@ -16,10 +16,10 @@
 namespace privet::mechanisms {
 
 // What a run and the steps that it hands out draw from. Each block of parameters has its own lane.
-struct NoiseSource {
+struct RunNoise {
   static constexpr std::size_t kBlock = 2048;
 
-  NoiseSource(random::BitSource& bits, const Rational& steps, std::size_t length, int threads);
+  RunNoise(random::BitSource& bits, const Rational& steps, std::size_t length, int threads);
 
   std::size_t blocks() const { return (parameters + kBlock - 1) / kBlock; }
   void fill_block(int worker, std::size_t block, std::span<std::int32_t> noise);
@@ -36,7 +36,7 @@ struct NoiseSource {
 // be used once, in one of two ways, on any thread; a second use throws std::logic_error.
 class StepNoise {
  public:
-  explicit StepNoise(std::shared_ptr<NoiseSource> source) : source_(std::move(source)) {}
+  explicit StepNoise(std::shared_ptr<RunNoise> source) : source_(std::move(source)) {}
   StepNoise(StepNoise&&) noexcept = default;
   StepNoise& operator=(StepNoise&&) noexcept = default;
 
@@ -47,9 +47,9 @@ class StepNoise {
   random::KeyedGaussian keyed(std::size_t parameters) &&;
 
  private:
-  std::shared_ptr<NoiseSource> use_for(std::size_t parameters);
+  std::shared_ptr<RunNoise> use_for(std::size_t parameters);
 
-  std::shared_ptr<NoiseSource> source_;
+  std::shared_ptr<RunNoise> source_;
 };
 
 }  // namespace privet::mechanisms
