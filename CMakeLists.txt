@@ -36,6 +36,8 @@ endif()
 if(PRIVET_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_executable(mean_age EXCLUDE_FROM_ALL examples/cpp/mean_age.cc)  # So that it is linted.
+  target_link_libraries(mean_age PRIVATE privet::privet)
 endif()
 if(PRIVET_BENCHMARKS)
   add_subdirectory(bench)

@@ -7,7 +7,7 @@ JOBS ?= $(shell nproc)
 export CCACHE_DIR ?= $(CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build configure python demo test lint format bench bench-statistics clean
+.PHONY: build configure python wheel demo test test-install lint format bench bench-statistics clean
 
 build: configure
 	cmake --build build -j $(JOBS) --target privet
@@ -24,6 +24,13 @@ python: configure
 	cmake --build build -j $(JOBS) --target privet python
 	scripts/link-python $(TOOLS)
 
+# A wheel in dist/ that carries the libraries it needs.
+wheel:
+	@scripts/install-debian requirements/debian-build.txt
+	@scripts/install-python $(TOOLS) requirements/build.txt
+	@scripts/install-python $(TOOLS) requirements/wheel.txt
+	PATH=$(TOOLS)/bin:$$PATH scripts/build-wheel $(CMAKE_FLAGS)
+
 demo: build
 	@scripts/install-debian requirements/debian-data.txt
 	rm -rf build/demo
@@ -36,6 +43,11 @@ test: python
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	.venv/bin/python -m pytest -q
+
+# The wheel, pip from a git URL, and find_package, each used from outside the checkout.
+test-install: python wheel
+	@scripts/install-python $(TOOLS) requirements/test.txt
+	CMAKE_FLAGS="$(CMAKE_FLAGS)" .venv/bin/python -m pytest -q tests/install
 
 lint: python
 	@scripts/install-debian requirements/debian-lint.txt
@@ -64,4 +76,4 @@ bench-statistics: build
 	set -e; for name in $(STATISTICS_BENCH); do $(STATISTICS_PEERS)/bin/python bench/$$name.py; done
 
 clean:
-	rm -rf build .venv python/privet/_core.*
+	rm -rf build build-* dist .venv python/privet/_core.*

@@ -14,7 +14,6 @@ set_property(SOURCE src/privet/python/program.cc PROPERTY
 nanobind_add_stub(python MODULE _core OUTPUT python/_core.pyi
   PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
 
-# The package carries its own Arrow, so it reads files as the program does and pins no pyarrow.
-install(TARGETS _core DESTINATION privet COMPONENT wheel EXCLUDE_FROM_ALL)
-install(FILES ${PROJECT_BINARY_DIR}/python/_core.pyi ${arrow_libraries}
-  DESTINATION privet COMPONENT wheel EXCLUDE_FROM_ALL)
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+endif()
