@@ -6,7 +6,7 @@ find_package(nanobind REQUIRED PATHS ${nanobind_folder}/cmake NO_DEFAULT_PATH)
 file(GLOB sources CONFIGURE_DEPENDS src/privet/python/*.cc)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
-target_link_libraries(_core PRIVATE privet_cli)
+target_link_libraries(_core PRIVATE privet_cli privet_cuda)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY python INSTALL_RPATH $ORIGIN)
 set_property(SOURCE src/privet/python/program.cc PROPERTY
   COMPILE_DEFINITIONS PRIVET_VERSION="${PROJECT_VERSION}")
