@@ -115,10 +115,12 @@ TEST(Product, WidenedErrorDoesNotGrowWithTheDepth) {
   const std::vector<float> ones(terms.size() + kLine, 1);
   const std::vector<std::size_t> depth = strided_offsets(terms.size(), 1);
   on_every_target([&] {
-    double sum = 0;
-    multiply_widened({terms.data(), Offsets(depth).first(1), depth}, row_major(ones.data(), 1),
-                     row_major(&sum, 1));
-    EXPECT_NEAR(sum, 1 + 4999 * 0x1p-24, kWidenedRoundings * 0x1p-24);
+    for (const std::size_t roundings : {kFewestWidenedRoundings, kLine, kWidenedRoundings}) {
+      double sum = 0;
+      multiply_widened({terms.data(), Offsets(depth).first(1), depth}, row_major(ones.data(), 1),
+                       row_major(&sum, 1), roundings);
+      EXPECT_NEAR(sum, 1 + 4999 * 0x1p-24, static_cast<double>(roundings) * 0x1p-24);
+    }
   });
 }
 

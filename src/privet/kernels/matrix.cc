@@ -34,7 +34,7 @@ void transpose(const Panels<const float>& from, const Panels<float>& to) {
       const float* const source = from.at(row, column);
       float* const target = to.at(column, row);
       if (width == kLine && height == kLine) {
-        transpose_block(source, kLine, kLine, kLine, target);
+        transpose_block(source, from.row_stride, kLine, kLine, target);
       } else {
         transpose_block(source, from.stride_at(column), height, width, target);
       }

@@ -108,8 +108,8 @@ inline Panels<float> row_major(const MatrixView& matrix) {
   return panels;
 }
 
-// Element (i, j) of `from`, for i < to.columns, becomes element (j, i) of `to`. They are tight and
-// padded panels.
+// Element (i, j) of `from`, for i < to.columns, becomes element (j, i) of `to`. The panels of
+// `to` are padded.
 void transpose(const Panels<const float>& from, const Panels<float>& to);
 
 }  // namespace privet::kernels

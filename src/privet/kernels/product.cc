@@ -24,9 +24,7 @@ constexpr std::size_t kMaxDepth = 1024;
 constexpr std::size_t kLeftBlockFloats = 40 * 1024;  // Stays in a second-level cache of 512 KiB.
 
 // A widened sum is cut into chains, and a few of those are added before the result is widened.
-constexpr std::size_t kChain = 64;
-constexpr std::size_t kChains = 6;
-static_assert(kChain + kChains - 1 <= kWidenedRoundings);
+constexpr std::size_t kChains = kFewestWidenedRoundings;
 
 template <typename T>
 struct Strided {
@@ -239,8 +237,9 @@ void multiply(const Left& left, const Panels<const float>& right, const float* b
 }
 
 void multiply_widened(const Left& left, const Panels<const float>& right,
-                      const Panels<double>& out) {
-  for_each_tile_run(left, right, nullptr, Write::kOverwrite, kChain * kChains, kChain,
+                      const Panels<double>& out, std::size_t roundings) {
+  const std::size_t chain = roundings - (kChains - 1);
+  for_each_tile_run(left, right, nullptr, Write::kOverwrite, chain * kChains, chain,
                     [&](const Tiles& tiles, const Place& place) HWY_ATTR {
                       const Write block_mode = tiles.mode;
                       run_buffered(tiles, place, out,
@@ -309,8 +308,8 @@ void multiply(const Left& left, const Panels<const float>& right, const float* b
 }
 
 void multiply_widened(const Left& left, const Panels<const float>& right,
-                      const Panels<double>& out) {
-  HWY_DYNAMIC_DISPATCH(multiply_widened)(left, right, out);
+                      const Panels<double>& out, std::size_t roundings) {
+  HWY_DYNAMIC_DISPATCH(multiply_widened)(left, right, out, roundings);
 }
 
 TransposedRows::TransposedRows(std::size_t max_rows, std::size_t columns)

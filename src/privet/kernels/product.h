@@ -32,9 +32,12 @@ void multiply(const Left& left, const Panels<const float>& right, const float* b
 // No term of a sum that a kernel widens to double goes through more float32 roundings than this.
 inline constexpr std::size_t kWidenedRoundings = 69;
 
-// out = left x right for sums over examples, whose error must not grow with the depth.
-void multiply_widened(const Left& left, const Panels<const float>& right,
-                      const Panels<double>& out);
+inline constexpr std::size_t kFewestWidenedRoundings = 6;
+
+// out = left x right for sums over examples, whose error must not grow with the depth. Where terms
+// cancel, it can be held to fewer roundings, at some cost in speed.
+void multiply_widened(const Left& left, const Panels<const float>& right, const Panels<double>& out,
+                      std::size_t roundings = kWidenedRoundings);
 
 // The rows of the result that the kernel works on at once.
 inline constexpr std::size_t kTileRows = 6;

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from privet.torch.gradients import UnitGradients
+from privet.torch.gradients import UnitGradients, native
 
 
 def trainable(model):
@@ -89,3 +89,10 @@ class Lambda(torch.nn.Module):
 @pytest.fixture
 def model_of():
     return Lambda
+
+
+@pytest.fixture(params=["native", "portable"])
+def either_arithmetic(request, monkeypatch):
+    """With privet's CPU kernels, and with the PyTorch operations that other devices run."""
+    if request.param == "portable":
+        monkeypatch.setattr(native, "takes", lambda _: False)

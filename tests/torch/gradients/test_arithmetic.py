@@ -6,6 +6,8 @@ from torch import nn
 
 from privet.torch.gradients import UnitGradients, units
 
+pytestmark = pytest.mark.usefixtures("either_arithmetic")
+
 
 def pairing(model, x, gradient):
     """A loss whose gradient at the output is given, so that the exact answer is known."""

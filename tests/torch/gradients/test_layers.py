@@ -34,12 +34,15 @@ def tokens(*shape, below=5):
 MODULES = {
     "linear": (lambda: nn.Linear(40, 30), (40,)),
     "linear-wider-than-a-run": (lambda: nn.Linear(2100, 3, bias=False), (2100,)),
+    "linear-of-several-blocks": (lambda: nn.Linear(275, 203), (275,)),
     "linear-short-sequence": (lambda: nn.Linear(40, 30), (3, 40)),
     "linear-long-sequence": (lambda: nn.Linear(4, 3), (5, 7, 4)),
     "conv1d": (lambda: nn.Conv1d(4, 6, 3, 2, 1, groups=2), (4, 17)),
     "conv1d-same": (lambda: nn.Conv1d(2, 3, 3, padding="same", dilation=2), (2, 9)),
     "conv2d": (lambda: nn.Conv2d(3, 4, (3, 2), (2, 1), (1, 2), (1, 2)), (3, 8, 7)),
     "conv2d-valid": (lambda: nn.Conv2d(1, 20, 3, padding="valid"), (1, 9, 9)),
+    "conv2d-many-filters": (lambda: nn.Conv2d(2, 37, 2), (2, 7, 8)),
+    "conv2d-wide": (lambda: nn.Conv2d(24, 40, 3, 2, 1), (24, 3, 4)),
     "conv2d-depthwise": (lambda: nn.Conv2d(4, 8, 3, groups=4, bias=False), (4, 6, 6)),
     "conv2d-few-positions": (lambda: nn.Conv2d(24, 64, 3, 2, 1, groups=2), (24, 3, 4)),
     "conv2d-one-position": (lambda: nn.Conv2d(8, 24, 2, groups=2), (8, 2, 2)),
@@ -63,6 +66,7 @@ MODULES = {
 }
 
 
+@pytest.mark.usefixtures("either_arithmetic")
 @pytest.mark.parametrize("name", MODULES)
 def test_module(check, name):
     make, shape = MODULES[name]

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.autograd.graph import get_gradient_edge
 from torch.nn import functional
 
-from .arithmetic import widen
+from .arithmetic import wide_type, widen
 from .layouts import Layout
 from .origins import LookedUp, Origin, Weight, as_weight, follow, tap
 from .terms import Lookup, Outer, Patches, Window
@@ -51,7 +51,7 @@ class _Affine:
 def _sum_positions(values: Tensor) -> Tensor:
     if values.shape[1] == 1:
         return widen(values)
-    return values.sum(1, dtype=torch.promote_types(values.dtype, torch.float32))
+    return values.sum(1, dtype=wide_type(values))
 
 
 def _dense(
@@ -118,8 +118,7 @@ def convolution(
 
 def _sum_channels(values: Tensor) -> Tensor:
     """From (rows, images, channels, ...) to (rows, channels)."""
-    dtype = torch.promote_types(values.dtype, torch.float32)
-    return values.sum((1, *range(3, values.dim())), dtype=dtype)
+    return values.sum((1, *range(3, values.dim())), dtype=wide_type(values))
 
 
 def _window(

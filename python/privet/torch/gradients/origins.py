@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.autograd.graph import GradientEdge
 
 from .recording import ONE_AT_A_TIME, Recording, UnsupportedError, Use
+from .shares import Share
 from .terms import Patches, Term, in_own_order, unit_gradients
 
 
@@ -65,15 +66,17 @@ class Weight:
             if origin.transposed:
                 assert not isinstance(term, Patches)
                 term = term.transposed()
-            slot = origin.slots[0]
-            origin.recording.share(slot.index, slot.shape).add(term)
+            self._share(0).add(term)
         else:
-            gradients = unit_gradients(term, origin.recording.units)
-            self._add_units(in_own_order(gradients, self.value.shape, term.order))
+            gradients, order = unit_gradients(term, origin.recording.units)
+            self._add_units(in_own_order(gradients, self.value.shape, order))
 
     def add_rows(self, gradients: Tensor) -> None:
         """Takes each row's gradient, in float32 or wider."""
         origin = self.origin
+        if origin.direct and not origin.lookups and not origin.transposed:
+            self._share(0).add_explicit(origin.recording.units.gather(gradients))
+            return
         gradients = gradients.reshape(len(gradients), *self.value.shape)
         if not origin.lookups:
             self._add_units(origin.recording.units.gather(gradients))
@@ -91,8 +94,11 @@ class Weight:
         else:
             pulled = self._pull_back([slot.parameter for slot in origin.slots], gradients)
         for position, values in pulled.items():
-            slot = origin.slots[position]
-            origin.recording.share(slot.index, slot.shape).add_explicit(values)
+            self._share(position).add_explicit(values)
+
+    def _share(self, position: int) -> Share:
+        slot = self.origin.slots[position]
+        return self.origin.recording.share(slot.index, slot.shape)
 
     def _pull_back(self, sources: Sequence[Any], gradients: Tensor) -> dict[int, Tensor]:
         """Each gradient's counterpart at the sources that it reaches, by their position."""

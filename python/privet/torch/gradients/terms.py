@@ -13,13 +13,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from . import native
 from .arithmetic import widen
 from .units import Index, Slab, Units
 
 Order = tuple[int, ...] | None  # None is the parameter's own.
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Size:
     groups: int
     positions: int
@@ -78,6 +79,19 @@ class Window:
     padding: Sequence[tuple[int, int]]
     groups: int
 
+    def pad(self, images: Tensor, later_axes: int) -> Tensor:
+        margins = [margin for pair in reversed(self.padding) for margin in pair]
+        if any(margins):
+            images = functional.pad(images, [0, 0] * later_axes + margins)
+        return images.contiguous()
+
+    def cut(self, images: Tensor, first_axis: int) -> Tensor:
+        """A view whose image axes count the patches, with the kernel's axes at the end."""
+        axes = zip(self.kernel, self.stride, self.dilation, strict=True)
+        for axis, (kernel, stride, dilation) in enumerate(axes, first_axis):
+            images = images.unfold(axis, (kernel - 1) * dilation + 1, stride)[..., ::dilation]
+        return images
+
 
 class Patches:
     """A convolution's. Both tensors are (rows, images, channels, ...); patches are cut on demand.
@@ -98,18 +112,20 @@ class Patches:
         )
 
     def factors(self, rows: Index) -> tuple[Tensor, Tensor]:
-        window, size = self.window, self.size
+        size = self.size
         left = self.gradient[rows].unflatten(2, (size.groups, -1)).movedim((2, 3), (1, -1))
         images = self.inputs[rows].unflatten(2, (size.groups, -1)).movedim((2, 3), (1, -1))
-        margins = [margin for pair in reversed(window.padding) for margin in pair]
-        patches = functional.pad(images, [0, 0, *margins]).contiguous()
-        for axis, (kernel, stride, dilation) in enumerate(
-            zip(window.kernel, window.stride, window.dilation, strict=True), 3
-        ):
-            patches = patches.unfold(axis, (kernel - 1) * dilation + 1, stride)[..., ::dilation]
-        patches = patches.movedim(3 + len(window.kernel), -1)
+        patches = self.window.cut(self.window.pad(images, 1), 3)
         shape = (len(left), size.groups, size.positions, -1)
-        return left.reshape(shape), patches.reshape(shape)
+        return left.reshape(shape), patches.movedim(images.dim() - 1, -1).reshape(shape)
+
+    def native_gradients(self, units: Units) -> tuple[Tensor, Order]:
+        rows, images = self.inputs.shape[:2]
+        padded = self.window.pad(widen(self.inputs).flatten(0, 1), 0)
+        gradient = widen(self.gradient).flatten(0, 1)
+        each = native.convolution_gradients(self.window.cut(padded, 2), padded, gradient)
+        each = each if images == 1 else each.unflatten(0, (rows, images)).sum(1)
+        return units.gather(each), (*range(1, padded.dim()), 0)
 
 
 Term = Outer | Lookup | Patches
@@ -142,13 +158,15 @@ def unit_factors(term: Term, slab: Slab) -> tuple[Tensor, Tensor]:
     return by_unit(left), by_unit(right)
 
 
-def unit_gradients(term: Term, units: Units) -> Tensor:
-    """Each unit's gradient, flat and in the term's order."""
+def unit_gradients(term: Term, units: Units) -> tuple[Tensor, Order]:
+    """Each unit's gradient, flat, and the order that it is in."""
     size = term.size
+    if isinstance(term, Patches) and size.groups == 1 and native.takes(term.gradient):
+        return term.native_gradients(units)
     if isinstance(term, Lookup):
         values = widen(term.values).flatten(0, 1)
         table = values.new_zeros(units.count * size.left, size.right)
-        return table.index_add_(0, lookup_keys(term, units), values).view(units.count, -1)
+        return table.index_add_(0, lookup_keys(term, units), values).view(units.count, -1), term.order
     gradients = None
     for slab in units.slabs(size.factor_values):
         left, right = map(widen, unit_factors(term, slab))
@@ -159,7 +177,7 @@ def unit_gradients(term: Term, units: Units) -> Tensor:
         else:
             gradients[slab.units] = left.mT @ right
     assert gradients is not None
-    return gradients.flatten(1)
+    return gradients.flatten(1), term.order
 
 
 def lookup_keys(term: Lookup, units: Units) -> Tensor:

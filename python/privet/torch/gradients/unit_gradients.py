@@ -1,5 +1,6 @@
 """The gradients of a microbatch's units: their norms, and their sum once they are clipped."""
 
+import math
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from . import tracking
 from .arithmetic import ROUNDING, SQUARE_SLACK, full_precision
 from .origins import Slot
 from .recording import ONE_AT_A_TIME, Recording
-from .shares import Form, Weights
+from .shares import Form, Weights, without
 from .terms import in_own_order
 from .tracing import KnownLayouts
 from .units import Units
@@ -53,7 +54,7 @@ class UnitGradients:
         self._recording: Recording | None = None
         self._hooks: list[RemovableHandle] = []
         self._loss_scale: Tensor | float = 1.0
-        self._kept: tuple[Units, dict[int, Form], Tensor] | None = None
+        self._kept: tuple[Units, dict[int, Form], Tensor | None] | None = None
 
     def rounding(self, max_rows: int, max_unit_rows: int = 1) -> float:
         """Commits later sums to a bound, and returns it as mechanisms::Arithmetic defines it.
@@ -99,7 +100,7 @@ class UnitGradients:
         units, shares = recording.units, recording.shares
         self._disarm()
         self._check(recording)
-        with torch.no_grad(), full_precision(units.device):
+        with full_precision(units.device):
             forms = {}
             for index in list(shares):
                 if (form := shares.pop(index).finish()) is not None:
@@ -109,30 +110,34 @@ class UnitGradients:
                     "no gradient reached the model. Call loss.backward() before optimizer.step(), "
                     "for every batch."
                 )
-            total = torch.stack([form.squares() for form in forms.values()]).sum(0)
-            norms = total.mul_(SQUARE_SLACK).sqrt_().mul_(self._loss_scale)
+            squares = torch.zeros(units.count, dtype=torch.float64, device=units.device)
+            for form in forms.values():
+                form.add_squares(squares)
+        norms = squares.sqrt_().mul_(self._loss_scale * math.sqrt(SQUARE_SLACK))
+        dropped = None
+        if not norms.max().item() <= _MAX_NORM:  # True also for NaN.
             dropped = (norms <= _MAX_NORM).logical_not_()
+            norms.masked_fill_(dropped, torch.inf)
         self._kept = units, forms, dropped
-        return norms.masked_fill_(dropped, torch.inf)
+        return norms
 
     def clipped_sum(self, factors: Tensor, out: Tensor) -> None:
         """Overwrites `out`, flat and in the parameters' order, with the sum of factor x gradient."""
         if self._kept is None:
             raise RuntimeError("clipped_sum() comes once, after norms()")
         (units, forms, dropped), self._kept = self._kept, None
-        with torch.no_grad(), full_precision(units.device):
-            of_unit = factors.to(units.device, torch.float64) * self._loss_scale
-            weights = Weights(
-                of_unit.masked_fill_(dropped, 0),
-                dropped if dropped.any() else None,
-                int(0.95 * self._roundings_per_row * units.rows / units.count),
-            )
-            for slot, part in zip(self._slots, out.split(self._sizes), strict=True):
+        of_unit = factors.to(units.device, torch.float64) * self._loss_scale
+        roundings = int(0.95 * self._roundings_per_row * units.rows / units.count)
+        weights = Weights(without(of_unit, dropped), dropped, roundings)
+        with full_precision(units.device):
+            for slot, part in zip(self._slots, out.split_with_sizes(self._sizes), strict=True):
                 form = forms.pop(slot.index, None)
                 if form is None:
                     part.zero_()
+                elif form.order is None:
+                    form.write_sum(part, weights)
                 else:
-                    total = form.weighted_sum(weights).flatten()
+                    form.write_sum(total := torch.empty_like(part), weights)
                     part.view(slot.shape).copy_(in_own_order(total, slot.shape, form.order))
 
     def end(self) -> None:

@@ -1,0 +1,62 @@
+"""privet's own kernels, for float32 on the CPU. They bound their rounding at no cost in speed, and
+read a convolution's patches in place."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from privet import _core
+
+FEWEST_ROUNDINGS = 12  # With shorter chains than this allows, float64 is faster.
+
+
+def takes(tensor: Tensor) -> bool:
+    """Whether the tensor suits the kernels once it is widened."""
+    return tensor.is_cpu and tensor.dtype != torch.float64 and tensor.numel() > 0
+
+
+def _rows(matrix: Tensor) -> NDArray[Any]:
+    return (matrix if matrix.stride(1) == 1 else matrix.contiguous()).numpy()
+
+
+def add_squares(totals: Tensor, left: Tensor | None, right: Tensor) -> None:
+    lefts = None if left is None else _rows(left)
+    _core.add_squares(totals.numpy(), lefts, _rows(right), torch.get_num_threads())
+
+
+def weighted_sum(
+    out: Tensor, left: Tensor | None, right: Tensor, weights: Tensor, roundings: int
+) -> None:
+    lefts = None if left is None else _rows(left)
+    threads = torch.get_num_threads()
+    _core.weighted_sum(out.numpy(), lefts, _rows(right), weights.numpy(), roundings, threads)
+
+
+@lru_cache(maxsize=256)
+def _grid(counts: tuple[int, ...], steps: tuple[int, ...]) -> NDArray[np.uintp]:
+    return (np.array(steps) @ np.indices(counts).reshape(len(counts), -1)).astype(np.uintp)
+
+
+def convolution_gradients(patches: Tensor, images: Tensor, gradients: Tensor) -> Tensor:
+    """Each image's gradient, with the filters last.
+
+    `patches` is a view of the contiguous `images`, as (images, channels, *corners, *kernel).
+    """
+    last = gradients.dim()
+    shape, steps = tuple(patches.shape), patches.stride()
+    corners = _grid(shape[2:last], steps[2:last])
+    patch = _grid((shape[1], *shape[last:]), (steps[1], *steps[last:]))
+    out = images.new_empty(len(images), len(patch) * gradients.shape[1])
+    _core.convolution_gradients(
+        out.view(-1).numpy(),
+        _rows(images.flatten(1)),
+        _rows(gradients.flatten(1)),
+        corners,
+        patch,
+        torch.get_num_threads(),
+    )
+    return out
