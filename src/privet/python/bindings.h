@@ -7,5 +7,6 @@ namespace privet::python {
 
 void bind_device_noise(nanobind::module_& module);
 void bind_program(nanobind::module_& module);
+void bind_torch_kernels(nanobind::module_& module);
 
 }  // namespace privet::python

@@ -4,4 +4,5 @@ NB_MODULE(_core, module) {
   namespace python = privet::python;
   python::bind_program(module);
   python::bind_device_noise(module);
+  python::bind_torch_kernels(module);
 }
