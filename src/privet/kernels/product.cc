@@ -236,8 +236,8 @@ void multiply(const Left& left, const Panels<const float>& right, const float* b
                     });
 }
 
-void multiply_widened(const Left& left, const Panels<const float>& right,
-                      const Panels<double>& out, std::size_t roundings) {
+void multiply_widened(const Left& left, const Panels<const float>& right, const Panels<double>& out,
+                      std::size_t roundings) {
   const std::size_t chain = roundings - (kChains - 1);
   for_each_tile_run(left, right, nullptr, Write::kOverwrite, chain * kChains, chain,
                     [&](const Tiles& tiles, const Place& place) HWY_ATTR {
@@ -307,8 +307,8 @@ void multiply(const Left& left, const Panels<const float>& right, const float* b
   HWY_DYNAMIC_DISPATCH(multiply)(left, right, bias, out, mode);
 }
 
-void multiply_widened(const Left& left, const Panels<const float>& right,
-                      const Panels<double>& out, std::size_t roundings) {
+void multiply_widened(const Left& left, const Panels<const float>& right, const Panels<double>& out,
+                      std::size_t roundings) {
   HWY_DYNAMIC_DISPATCH(multiply_widened)(left, right, out, roundings);
 }
 

@@ -252,5 +252,7 @@ class Share:
         if isinstance(terms[0], Lookup):
             return False
         size, positions = terms[0].size, self._positions(terms)
-        cheaper = positions > 1 and 2 * positions * (size.left + size.right) >= size.left * size.right
+        cheaper = (
+            positions > 1 and 2 * positions * (size.left + size.right) >= size.left * size.right
+        )
         return cheaper or size.groups > 1

@@ -166,7 +166,9 @@ def unit_gradients(term: Term, units: Units) -> tuple[Tensor, Order]:
     if isinstance(term, Lookup):
         values = widen(term.values).flatten(0, 1)
         table = values.new_zeros(units.count * size.left, size.right)
-        return table.index_add_(0, lookup_keys(term, units), values).view(units.count, -1), term.order
+        return table.index_add_(0, lookup_keys(term, units), values).view(
+            units.count, -1
+        ), term.order
     gradients = None
     for slab in units.slabs(size.factor_values):
         left, right = map(widen, unit_factors(term, slab))
