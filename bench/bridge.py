@@ -15,7 +15,9 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import torch
 from bridge_workloads import ON_REQUEST, WORKLOADS, Workload
@@ -30,6 +32,12 @@ SECONDS = 0.4
 MEMORY_STEPS = 5
 
 Loop = Iterator[int]  # Makes a step, and yields the rows that it took.
+
+
+@dataclass(frozen=True)
+class Machine:
+    device: torch.device
+    noise: Literal["cpu", "kernel"]  # Where privet draws it.
 
 
 def random_batches(workload: Workload, device: torch.device) -> Iterator[list[Tensor]]:
@@ -70,9 +78,10 @@ def peer_loop(workload: Workload, mode: str | None, device: torch.device) -> Loo
             yield workload.batch
 
 
-def privet_loop(workload: Workload, device: torch.device) -> Loop:
+def privet_loop(workload: Workload, machine: Machine) -> Loop:
     import privet.torch
 
+    device = machine.device
     module, dataset = workload.model().to(device), TensorDataset(*workload.data())
     criterion = workload.criterion()
     with tempfile.TemporaryDirectory() as folder:
@@ -89,6 +98,7 @@ def privet_loop(workload: Workload, device: torch.device) -> Loop:
             steps=50_000,
             max_grad_norm=1.0,
             microbatch_size=workload.microbatch,
+            device_noise=machine.noise,
         )
         rows, left = 0, optimizer.steps_left
         for inputs, labels in itertools.chain.from_iterable(itertools.repeat(loader)):
@@ -101,10 +111,10 @@ def privet_loop(workload: Workload, device: torch.device) -> Loop:
                 rows, left = 0, optimizer.steps_left
 
 
-def make_loop(workload: Workload, side: str, device: torch.device) -> Loop:
+def make_loop(workload: Workload, side: str, machine: Machine) -> Loop:
     if side == "privet":
-        return privet_loop(workload, device)
-    return peer_loop(workload, None if side == "pytorch" else side, device)
+        return privet_loop(workload, machine)
+    return peer_loop(workload, None if side == "pytorch" else side, machine.device)
 
 
 def now(device: torch.device) -> float:
@@ -120,9 +130,9 @@ def pace(loop: Loop, device: torch.device) -> float:
     return rows / (now(device) - start)
 
 
-def measure_speed(name: str, device: torch.device) -> dict[str, float]:
+def measure_speed(name: str, machine: Machine) -> dict[str, float]:
     """Rows a second for each side that can train the model."""
-    loops = {side: make_loop(WORKLOADS[name], side, device) for side in SIDES}
+    loops = {side: make_loop(WORKLOADS[name], side, machine) for side in SIDES}
     for side, loop in list(loops.items()):
         try:
             next(loop)
@@ -134,7 +144,7 @@ def measure_speed(name: str, device: torch.device) -> dict[str, float]:
     paces: dict[str, list[float]] = {side: [] for side in loops}
     for _ in range(ROUNDS):
         for side, loop in loops.items():
-            paces[side].append(pace(loop, device))
+            paces[side].append(pace(loop, machine.device))
         best = {mode: max(paces[mode]) for mode in MODES if mode in loops}
         for mode in best:
             if 1.5 * best[mode] < max(best.values()):  # Too far behind to be the best mode.
@@ -160,9 +170,10 @@ def peak_megabytes(device: torch.device) -> float:
     return float(status.partition("VmHWM:")[2].split()[0]) / 2**10
 
 
-def memory_row(name: str, mode: str | None, device: torch.device) -> list[str]:
+def memory_row(name: str, mode: str | None, machine: Machine) -> list[str]:
     def peak(side: str) -> float:
-        command = [sys.executable, __file__, name, f"--device={device}", f"--peak-of={side}"]
+        flags = [f"--device={machine.device}", f"--device-noise={machine.noise}"]
+        command = [sys.executable, __file__, name, *flags, f"--peak-of={side}"]
         return float(subprocess.check_output(command))
 
     plain, private = peak("pytorch"), peak("privet")
@@ -174,6 +185,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=", ".join(WORKLOADS))
     parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--device-noise", choices=("cpu", "kernel"), default="cpu")
     parser.add_argument("--only", choices=("speed", "memory"))
     parser.add_argument("--peak-of", choices=SIDES, help="print one side's peak memory, in MiB")
     arguments = parser.parse_args()
@@ -181,25 +193,26 @@ def main() -> None:
     if not set(names) <= set(WORKLOADS):
         parser.error(f"the workloads are: {', '.join(WORKLOADS)}")
     device = arguments.device
+    machine = Machine(device, arguments.device_noise)
     warnings.simplefilter("ignore")
     torch.set_num_threads(CORES)
     if arguments.peak_of:
-        loop = make_loop(WORKLOADS[names[0]], arguments.peak_of, device)
+        loop = make_loop(WORKLOADS[names[0]], arguments.peak_of, machine)
         sum(itertools.islice(loop, MEMORY_STEPS))
         print(peak_megabytes(device))
         return
 
-    machine = torch.cuda.get_device_name(device) if device.type == "cuda" else hardware()
+    place = torch.cuda.get_device_name(device) if device.type == "cuda" else hardware()
     paces = {}
     if arguments.only != "memory":
-        paces = {name: measure_speed(name, device) for name in names}
-        print(f"Training, in rows a second, on {machine}\n")
+        paces = {name: measure_speed(name, machine) for name in names}
+        print(f"Training, in rows a second, on {place}\n")
         sides = ["PyTorch", *(f"Opacus {mode}" for mode in MODES), "privet"]
         header = ["workload", *sides, "against best Opacus", "of PyTorch"]
         print_table(header, itertools.starmap(speed_row, paces.items()))
     if arguments.only != "speed":
-        print(f"Peak memory, in MiB, on {machine}\n")
-        rows = (memory_row(name, best_mode(paces.get(name, {})), device) for name in names)
+        print(f"Peak memory, in MiB, on {place}\n")
+        rows = (memory_row(name, best_mode(paces.get(name, {})), machine) for name in names)
         print_table(["workload", "PyTorch", "fastest Opacus", "privet", "against PyTorch"], rows)
 
 
