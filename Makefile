@@ -2,12 +2,14 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/privet
 TOOLS := $(CACHE)/tools
 STATISTICS_PEERS := $(CACHE)/statistics-peers
+CUDA := $(CACHE)/cuda
 JOBS ?= $(shell nproc)
 
 export CCACHE_DIR ?= $(CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
+export PATH := $(PATH):$(CUDA)/toolkit/bin
 
-.PHONY: build configure python wheel demo test test-install lint format bench bench-statistics clean
+.PHONY: build configure python wheel demo test test-install lint format bench bench-statistics nvcc gpu clean
 
 build: configure
 	cmake --build build -j $(JOBS) --target privet
@@ -74,6 +76,22 @@ bench-statistics: build
 	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-python $(STATISTICS_PEERS) requirements/statistics-peers.txt
 	set -e; for name in $(STATISTICS_BENCH); do $(STATISTICS_PEERS)/bin/python bench/$$name.py; done
+
+# NVIDIA's compiler from PyPI, for a machine that has none.
+nvcc:
+	@command -v nvcc >/dev/null || { scripts/install-python $(CUDA) requirements/cuda.txt && \
+	  ln -sfn $(CUDA)/lib/python3*/site-packages/nvidia/cu13 $(CUDA)/toolkit; }
+
+# The tests skip what needs a GPU where there is none, so this first makes sure of one.
+gpu: nvcc
+	$(MAKE) python CMAKE_FLAGS="$(CMAKE_FLAGS) -DPRIVET_CUDA=ON"
+	.venv/bin/python -c 'import torch; print(torch.cuda.get_device_name())'
+	@scripts/install-python $(TOOLS) requirements/test.txt
+	@scripts/install-python $(TOOLS) requirements/peers.txt
+	.venv/bin/python -m pytest -q tests/torch/test_device_noise.py
+	.venv/bin/python bench/device_noise.py
+	.venv/bin/python bench/bridge.py --device cuda --device-noise cpu gpt2
+	.venv/bin/python bench/bridge.py --device cuda --device-noise kernel gpt2
 
 clean:
 	rm -rf build build-* dist .venv python/privet/_core.*

@@ -63,18 +63,13 @@ class DeviceSum:
         parameters: int,
         device: torch.device,
         noise: Literal["cpu", "kernel"] = "cpu",
-        dtype: torch.dtype = torch.float32,
         draws: bool = True,
     ) -> None:
-        if noise not in ("cpu", "kernel"):
-            raise InputError(f'device_noise must be "cpu" or "kernel", not {noise!r}')
-        if dtype not in (torch.float32, torch.float64):
-            raise TypeError(f"sums of gradients are float32 or float64, not {dtype}")
-        self._latest = torch.empty(parameters, dtype=dtype, device=device)
+        self._latest = torch.empty(parameters, dtype=torch.float32, device=device)
         self._total = torch.empty(parameters, dtype=torch.float64, device=device)
         device = self._total.device  # With its index.
-        self._copied = _CopiedNoise(parameters, device) if draws and noise == "cpu" else None
         self._kernel = _open_kernel(device) if draws and noise == "kernel" else None
+        self._copied = _CopiedNoise(parameters, device) if draws and self._kernel is None else None
         self._draws = draws
         self._noise: _core.StepNoise | None = None
         self._is_open = self._has_latest = self._has_total = False
@@ -110,12 +105,12 @@ class DeviceSum:
         if self._noise is None and (self._draws or all_reduce is None):
             raise RuntimeError("a sum is never released without its noise")
         self._is_open = False
-        if self._kernel is not None and all_reduce is None and self._latest.dtype == torch.float32:
+        if self._kernel is not None and all_reduce is None:
             return self._run_kernel(torch.empty_like(self._latest))
         total = self._noisy_total()
         if all_reduce is not None:
             all_reduce(total)
-        return total.mul_(self._mean_per_step).to(self._latest.dtype, copy=True)
+        return total.mul_(self._mean_per_step).float()
 
     def _require_open(self) -> None:
         if not self._is_open:
