@@ -88,7 +88,7 @@ TEST(Kernel, CoversEverySizeAndWritesNothingPastIt) {
 
 TEST(Kernel, DoesNotWrapPastFourBillionValues) {
   constexpr std::uint64_t kFirst = std::uint64_t{1} << 32;
-  constexpr std::uint64_t kSize = kFirst + 20 * kValuesPerBlock;
+  constexpr std::uint64_t kSize = kFirst + std::uint64_t{20} * kValuesPerBlock;
   void* const memory = mmap(nullptr, kSize * sizeof(float), PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   ASSERT_NE(memory, MAP_FAILED);
