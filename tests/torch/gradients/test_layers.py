@@ -171,6 +171,11 @@ BARE = {
     "on-the-left": (lambda m, x: m.p @ m.lin(x), (2, 3)),
     "masked": (lambda m, x: functional.linear(x, m.p * torch.ones(ROWS, 20).triu()), (ROWS, 20)),
     "scaled-addmm": (lambda m, x: torch.addmm(m.lin.bias, x[:, 0], m.p, alpha=2), (20, 20)),
+    "indexed": (lambda m, x: m.lin(x) * m.p[(x > 0).long()], (2,)),
+    "scale-of-a-frozen-weight": (
+        lambda m, x: m.lin(x) @ (m.p * nn.Parameter(torch.ones(20, ROWS), requires_grad=False)),
+        (20, 1),
+    ),
     "read-only": (lambda m, x: m.lin(x.type_as(m.p)) * m.p.detach() * m.p.shape[0], (20,)),
     "attention-bias": (
         lambda m, x: functional.scaled_dot_product_attention(m.lin(x), x, x, m.p),
@@ -262,3 +267,13 @@ def test_float64_and_a_summed_loss(check):
 def test_a_lone_unit_takes_any_model(brute, model_of):
     model = model_of(lambda m, x: m.lin(x - x.mean(0)) + m.lin.weight.norm(), lin=nn.Linear(3, 2))
     brute.check(model, [values(3)], unit_of_row=torch.zeros(ROWS, dtype=torch.int64))
+
+
+def test_a_compiled_model_runs_eagerly_while_it_is_armed(brute):
+    graphs = []
+    model = nn.Sequential(nn.Linear(4, 5), nn.ReLU(), nn.Linear(5, 2))
+    compiled = torch.compile(model, backend=lambda graph, _: graphs.append(graph) or graph)
+    x = values(4)
+    exact = brute.gradients(model, [x]).norm(dim=1)
+    torch.testing.assert_close(brute.record(compiled, [x]).norms(), exact, rtol=2e-4, atol=0)
+    assert not graphs

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .arithmetic import widen
 from .layers import Function
@@ -21,7 +21,10 @@ def _padded(shape: Sequence[int], dimensions: int) -> tuple[int, ...]:
 def _grows_by_rows(tensor: Tensor, origin: Origin, shape: Sequence[int]) -> bool:
     rows = origin.recording.units.rows
     sizes = zip(_padded(tensor.shape, len(shape)), shape, strict=True)
-    return any(own == 1 and size % rows == 0 for own, size in sizes)
+    return any(
+        own == 1 and (size == rows if axis > 0 else size % rows == 0)
+        for axis, (own, size) in enumerate(sizes)
+    )
 
 
 def _broadcast(tensor: Tensor, origin: Origin, shape: Sequence[int]) -> Tensor:
@@ -46,8 +49,11 @@ def _broadcast(tensor: Tensor, origin: Origin, shape: Sequence[int]) -> Tensor:
 def elementwise(function: Function, *args: Any, **kwargs: Any) -> Any:
     tensors = [value for value in (*args, *kwargs.values()) if isinstance(value, Tensor)]
     origins = [origin_of(tensor) for tensor in tensors]
-    if all(origin and not origin.lookups for origin in origins):
-        return None
+    if all(
+        not origin.lookups if origin else isinstance(tensor, nn.Parameter)
+        for tensor, origin in zip(tensors, origins, strict=True)
+    ):
+        return None  # Weights among themselves.
     shape = torch.broadcast_tensors(*(tensor.detach() for tensor in tensors))[0].shape
     meets_batch = any(
         bool(origin.lookups) if origin else tensor.requires_grad

@@ -162,7 +162,7 @@ class Recording:
         self._traced[use.site] = BATCH_FIRST if fits else None
         node, number = context.next_functions[0]
         if fits and node is not None:
-            self._traced |= self._trace(GradientEdge(node, number), gradient, 0)
+            self._traced = self._trace(GradientEdge(node, number), gradient, 0) | self._traced
 
     def _trace(self, edge: GradientEdge, like: Tensor, axis: int) -> dict[Hashable, Layout | None]:
         def listen(marks: Marks | None) -> None:

@@ -21,6 +21,7 @@ from .terms import (
     Order,
     Outer,
     Term,
+    add_lookups,
     in_own_order,
     join,
     lookup_keys,
@@ -199,33 +200,35 @@ Form = Single | Sparse | Factored
 class Share:
     """Collects the uses of one parameter during a backward pass."""
 
-    __slots__ = ("explicit", "shape", "terms", "units")
+    __slots__ = ("_owned", "explicit", "shape", "terms", "units")
 
     def __init__(self, shape: torch.Size, units: Units) -> None:
         self.shape = shape
         self.units = units
         self.terms: list[Term] = []
         self.explicit: Single | None = None
+        self._owned = False
 
     def add(self, term: Term) -> None:
         if term.size.positions == 0:
             return
         if self._prefers_explicit([term]):  # At once, which frees the activations.
-            self.add_explicit(*unit_gradients(term, self.units))
+            self._add_explicitly(term)
         else:
             self.terms.append(term)
 
-    def add_explicit(self, values: Tensor, order: Order = None) -> None:
-        """Takes each unit's gradient, which others may still be reading."""
+    def add_explicit(self, values: Tensor, order: Order = None, owned: bool = False) -> None:
+        """Takes each unit's gradient. Unless it is `owned`, others may still be reading it."""
         values = widen(values).reshape(self.units.count, math.prod(self.shape))
         if (known := self.explicit) is not None:
             if known.order == order:
-                values = known.right + values
+                values = known.right.add_(values) if self._owned else known.right + values
             else:
                 values = in_own_order(values, self.shape, order)
                 values = (values + in_own_order(known.right, self.shape, known.order)).flatten(1)
                 order = None
         self.explicit = Single(None, values, order)
+        self._owned = (owned or known is not None) and values.is_contiguous()
 
     def finish(self) -> Form | None:
         """The form in which the share is kept from here on, if the parameter was used."""
@@ -240,8 +243,15 @@ class Share:
             if alike and not isinstance(first, Lookup) and not self._prefers_explicit(terms):
                 return Factored(terms, self.units)
         for term in terms:
-            self.add_explicit(*unit_gradients(term, self.units))
+            self._add_explicitly(term)
         return self.explicit
+
+    def _add_explicitly(self, term: Term) -> None:
+        known = self.explicit
+        if isinstance(term, Lookup) and known and self._owned and known.order == term.order:
+            add_lookups(known.right, term, self.units)
+        else:
+            self.add_explicit(*unit_gradients(term, self.units), owned=True)
 
     def _positions(self, terms: Sequence[Term]) -> float:
         return sum([term.size.positions for term in terms]) * self.units.rows / self.units.count

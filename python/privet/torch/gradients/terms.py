@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from . import native
-from .arithmetic import widen
+from .arithmetic import wide_type, widen
 from .units import Index, Slab, Units
 
 Order = tuple[int, ...] | None  # None is the parameter's own.
@@ -164,11 +164,11 @@ def unit_gradients(term: Term, units: Units) -> tuple[Tensor, Order]:
     if isinstance(term, Patches) and size.groups == 1 and native.takes(term.gradient):
         return term.native_gradients(units)
     if isinstance(term, Lookup):
-        values = widen(term.values).flatten(0, 1)
-        table = values.new_zeros(units.count * size.left, size.right)
-        return table.index_add_(0, lookup_keys(term, units), values).view(
-            units.count, -1
-        ), term.order
+        tables = term.values.new_zeros(
+            units.count, size.gradient_values, dtype=wide_type(term.values)
+        )
+        add_lookups(tables, term, units)
+        return tables, term.order
     gradients = None
     for slab in units.slabs(size.factor_values):
         left, right = map(widen, unit_factors(term, slab))
@@ -180,6 +180,12 @@ def unit_gradients(term: Term, units: Units) -> tuple[Tensor, Order]:
             gradients[slab.units] = left.mT @ right
     assert gradients is not None
     return gradients.flatten(1), term.order
+
+
+def add_lookups(gradients: Tensor, term: Lookup, units: Units) -> None:
+    """Adds to each unit's flat gradient."""
+    values = term.values.flatten(0, 1).to(gradients.dtype)
+    gradients.view(-1, term.size.right).index_add_(0, lookup_keys(term, units), values)
 
 
 def lookup_keys(term: Lookup, units: Units) -> Tensor:

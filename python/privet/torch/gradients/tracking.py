@@ -7,7 +7,7 @@ the model gets no hook and no wrapper.
 import copy
 import inspect
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import torch
@@ -109,7 +109,8 @@ def _without_rule(
         for origin in weights:
             origin.recording.hints.update((slot.index, _HINTS[name]) for slot in origin.slots)
         return function(*args, **kwargs)
-    if weights and name not in _ELEMENTWISE and not name.endswith("_") and "out" not in kwargs:
+    overwrites = "out" in kwargs or (name.endswith("_") and name != "__getitem__")
+    if weights and name not in _ELEMENTWISE and not overwrites:
         rows = weights[0].recording.units.rows
         if any(map(_may_be_batch, tensors, origins, [rows] * len(tensors))):
             result = recomputed.recompute(function, *args, **kwargs)
@@ -195,7 +196,13 @@ def can_arm(parameter: Tensor) -> bool:
     return type(parameter) in (nn.Parameter, _Armed)
 
 
+# Compiled code hides its operations, so it runs eagerly while any parameter is armed.
+_eager = ExitStack()
+
+
 def arm(slots: Iterable[Slot], recording: Recording) -> None:
+    if not PARAMETER_ORIGINS:
+        _eager.enter_context(torch.compiler.set_stance("force_eager"))
     for slot in slots:
         PARAMETER_ORIGINS[id(slot.parameter)] = Origin(recording, (slot,), direct=True)
         slot.parameter.__class__ = _Armed
@@ -208,3 +215,5 @@ def disarm(slots: Iterable[Slot], recording: Recording) -> None:
         if origin and origin.recording is recording:
             del PARAMETER_ORIGINS[id(slot.parameter)]
             slot.parameter.__class__ = nn.Parameter
+    if not PARAMETER_ORIGINS:
+        _eager.close()
