@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "audit/draws.h"
-#include "privet/audit/distributions.h"
+#include "privet/accounting/normal.h"
 
 namespace privet::audit {
 namespace {
@@ -62,8 +62,10 @@ TEST(Roc, TakesTheLowestThresholdThatKeepsTheRate) {
 
 // At a true rate of 5%, more than 27 misses in 200 have a chance below 1e-6.
 TEST(Roc, IntervalsCoverTheTruthAndNotANearMiss) {
-  const auto tpr = [](double shift) { return normal_cdf(normal_quantile(0.01) + shift); };
-  const auto auc = [](double shift) { return normal_cdf(shift / std::sqrt(2)); };
+  const auto tpr = [](double shift) {
+    return accounting::normal_tail(accounting::normal_tail_inverse(0.01) - shift);
+  };
+  const auto auc = [](double shift) { return accounting::normal_tail(-shift / std::sqrt(2)); };
   const auto misses = [](Interval interval, double x) {
     return x < interval.low || x > interval.high;
   };

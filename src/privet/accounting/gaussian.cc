@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "privet/accounting/normal.h"
 #include "privet/accounting/search.h"
 
 namespace privet::accounting {
@@ -16,10 +17,8 @@ double density(double x) {
   return std::exp(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
 }
 
-double tail(double x) { return std::erfc(x / std::numbers::sqrt2) / 2; }
-
 double mills_ratio(double x) {
-  if (x < 26) return tail(x) / density(x);
+  if (x < 26) return normal_tail(x) / density(x);
   double sum = 1;  // An alternating series, whose next term is below 1e-17.
   for (int odd = 15; odd > 0; odd -= 2) sum = 1 - odd / (x * x) * sum;
   return sum / x;
@@ -37,7 +36,8 @@ double unsampled_delta(double shift, double epsilon, Side side) {
     return shift * density(a) * moved(1 - x * mills_ratio(x), kRelativeError, side) *
            moved(1, kRelativeError, side);
   }
-  return moved(tail(a) - density(a) * mills_ratio(a + shift), kRelativeError * tail(a), side);
+  const double tail = normal_tail(a);
+  return moved(tail - density(a) * mills_ratio(a + shift), kRelativeError * tail, side);
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 #include "privet/audit/distributions.h"
 
 #include <boost/math/special_functions/beta.hpp>
-#include <boost/math/special_functions/erf.hpp>
-#include <numbers>
 
 #include "privet/audit/search.h"
 
@@ -41,12 +39,6 @@ double chance_at_most(std::int64_t successes, std::int64_t trials, double miss) 
   if (successes >= trials) return 1;
   return last_true(
       0, 1, [&](double chance) { return Binomial{trials, chance}.at_most(successes) >= miss; });
-}
-
-double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
-
-double normal_quantile(double level) {
-  return -std::numbers::sqrt2 * boost::math::erfc_inv(2 * level, Policy());
 }
 
 }  // namespace privet::audit

@@ -1,5 +1,4 @@
-// The few distribution functions that audits need. Only this file's source includes Boost.Math,
-// which is slow to compile.
+// The binomial distribution. Boost.Math is slow to compile, so it stays out of this header.
 #pragma once
 
 #include <cstdint>
@@ -18,8 +17,5 @@ struct Binomial {
 // The Clopper-Pearson limits of a chance, each of which fails with probability `miss` at most.
 double chance_at_least(std::int64_t successes, std::int64_t trials, double miss);
 double chance_at_most(std::int64_t successes, std::int64_t trials, double miss);
-
-double normal_cdf(double x);
-double normal_quantile(double level);  // Infinite at 0 and at 1.
 
 }  // namespace privet::audit

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "privet/accounting/accountant.h"
+#include "privet/accounting/normal.h"
 #include "privet/audit/distributions.h"
 #include "privet/audit/search.h"
 
@@ -37,7 +38,7 @@ bool rejects_gaussian(const Tally& tally, double shift) {
   double right = kSignificance * static_cast<double>(tally.correct) / canaries;
   double wrong = kSignificance * guesses / canaries - right;
   for (std::int64_t count = tally.correct - 1; count >= 0; --count) {
-    const double forced = normal_cdf(normal_quantile(right) - shift);
+    const double forced = accounting::normal_tail(accounting::normal_tail_inverse(right) + shift);
     if (forced <= wrong) return false;
     const auto lower = static_cast<double>(count);
     right += lower / (guesses - lower) * (forced - wrong);

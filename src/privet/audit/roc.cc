@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "privet/accounting/normal.h"
 #include "privet/audit/distributions.h"
 
 namespace privet::audit {
@@ -52,7 +53,7 @@ Interval Roc::auc_interval() const {
     variance += share(to.non_members - from.non_members, non_members() * non_members()) *
                 other_gap * other_gap;
   }
-  const double margin = normal_quantile(0.975) * std::sqrt(variance);
+  const double margin = accounting::normal_tail_inverse(0.025) * std::sqrt(variance);
   return {std::max(0.0, area - margin), std::min(1.0, area + margin)};
 }
 

@@ -5,13 +5,14 @@
 #include <numbers>
 #include <utility>
 
+#include "privet/accounting/normal.h"
 #include "privet/random/bernoulli.h"
 
 namespace privet::mechanisms {
 namespace {
 
 constexpr double kStepError = 0x1p-50;  // Above the rounding of a few operations on positive terms.
-constexpr double kTailError = 1e-9;     // Far above the relative error of a tail or its logarithm.
+constexpr double kTailError = 1e-9;     // Far above the relative error of a tail or its inverse.
 
 // The greatest chance of keeping a group, for each number of votes in turn. Past one half it is
 // held as the chance of dropping, which doubles can still tell from zero.
@@ -60,17 +61,6 @@ double failure_chance(const accounting::Event& failure) {
   return to_double_down(std::get<accounting::Generic>(failure).delta) * (1 - kTailError);
 }
 
-// The z that a standard normal exceeds with a chance of at most `tail`.
-double normal_quantile(double tail) {
-  double low = 0;
-  double high = 38;
-  for (int halving = 0; halving < 40; ++halving) {
-    const double middle = (low + high) / 2;
-    (std::erfc(middle / std::numbers::sqrt2) / 2 > tail ? low : high) = middle;
-  }
-  return high;
-}
-
 double least_weight(const Noise& noise, const accounting::Event& failure, std::int64_t cap) {
   if (noise.kind == Noise::kNone) return 1;
   const double sigma = to_double_up(noise.scale);
@@ -80,8 +70,8 @@ double least_weight(const Noise& noise, const accounting::Event& failure, std::i
   double needed = 0;
   for (std::int64_t first = 1, last = 0; first <= cap; first = last + 1) {
     last = std::min(cap, first + first / 64);
-    needed = std::max(needed, static_cast<double>(weight_among(first)) +
-                                  sigma * normal_quantile(delta / static_cast<double>(last)));
+    const double z = accounting::normal_tail_inverse(delta / static_cast<double>(last));
+    needed = std::max(needed, static_cast<double>(weight_among(first)) + sigma * std::max(z, 0.0));
   }
   return std::ceil(needed * (1 + kTailError) + 0.5);  // Rounding the noise can add half a step.
 }
