@@ -146,6 +146,21 @@ TEST(Verdict, IsTheFirstThatHolds) {
             Verdict::kInconclusive);
 }
 
+TEST(Verdict, IsInconclusiveWithoutAControlWhereAGrossFaultWouldGoUnseen) {
+  testing::Random engine = testing::seeded();
+  const auto audited = [&](std::size_t each, double shift, const Claim& claim) {
+    return audit_scores(gaussian_scores(each, each, shift, engine), claim);
+  };
+  // Gaussian noise for this claim sets the two groups 0.268 apart.
+  const Claim claim = claim_of("1", "1e-5");
+  EXPECT_EQ(audited(80, 0.268, claim).doubt, Doubt::kLowPower);
+  EXPECT_EQ(audited(80, 4 * 0.268, claim).verdict(), Verdict::kInconclusive);
+  EXPECT_EQ(audited(2000, 0.268, claim).verdict(), Verdict::kConsistent);
+  EXPECT_EQ(audited(2000, 4 * 0.268, claim).verdict(), Verdict::kRefuted);
+  EXPECT_EQ(audited(2000, 0, claim_of("0.01", "0")).doubt, Doubt::kLowPower);
+  EXPECT_EQ(audited(80, 0, claim_of("1", "0")).doubt, Doubt::kNone);
+}
+
 TEST(Verdict, IsInconclusiveWhenTheControlIsNotCaughtEither) {
   testing::Random engine = testing::seeded();
   const Findings caught = audit_scores(gaussian_scores(1000, 1000, 0.5, engine), {});

@@ -78,6 +78,9 @@ std::string doubt_text(const Findings& findings) {
       return fmt::format(
           "There are too few examples to tell: flawless guesses would prove an epsilon of {:.3g}.",
           findings.ceiling);
+    case Doubt::kLowPower:
+      return "There are too few examples to tell: even a quarter of the noise that the claim needs "
+             "would probably go unseen.";
     case Doubt::kEqualScores:
       return "All the scores are equal: the attack had nothing to go by, so its failure is no sign "
              "of safety.";

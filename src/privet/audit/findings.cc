@@ -2,10 +2,17 @@
 
 #include <algorithm>
 
+#include "privet/audit/power.h"
+
 namespace privet::audit {
 
 void Findings::weigh(const Findings& control) {
   if (doubt == Doubt::kNone && !finds_members(control)) doubt = Doubt::kWeakAttack;
+}
+
+void Findings::weigh_alone() {
+  if (doubt != Doubt::kNone || !claim.is_made() || claim.epsilon() == 0) return;
+  if (!would_catch_quartered_noise(guesses.tally.canaries, claim.budget)) doubt = Doubt::kLowPower;
 }
 
 Verdict Findings::verdict() const {

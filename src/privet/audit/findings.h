@@ -24,6 +24,7 @@ enum class Verdict : std::uint8_t { kRefuted, kLeaks, kInconclusive, kConsistent
 enum class Doubt : std::uint8_t {
   kNone,
   kTooFewExamples,  // A handful, or so few that not even flawless guesses could refute the claim.
+  kLowPower,        // There is no control, and too few examples to catch even a gross fault.
   kEqualScores,     // It has nothing to go by, as when no made-up group passes a threshold.
   kWeakAttack,      // It finds nothing where there is no privacy either.
   kUnevenSplit,     // The two groups differ without any help from the model.
@@ -38,6 +39,7 @@ struct Findings {
   Doubt doubt = Doubt::kNone;
 
   void weigh(const Findings& control);  // Doubts the attack if it fails on the control.
+  void weigh_alone();                   // Stands in for a control where none can be run.
   Verdict verdict() const;
 };
 

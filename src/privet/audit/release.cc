@@ -101,7 +101,9 @@ Findings play(const Bench& bench, const Contender& chosen, std::size_t trials, c
           count_trial();
         });
   });
-  return assess(scorings, coins, claim, bits);
+  Findings findings = assess(scorings, coins, claim, bits);
+  findings.weigh_alone();
+  return findings;
 }
 
 void require_affordable(const stats::Plan& plan, std::size_t trials) {

@@ -44,7 +44,9 @@ Findings audit_scores(std::vector<Scored> records, const Claim& claim) {
   // The seed hides nothing, but it must not be fixed: tied records are sorted by membership, so one
   // shuffle for all files of a size would favour the members in all of them, or in none.
   random::BitSource bits = random::BitSource::insecure(std::hash<std::vector<bool>>()(members));
-  return assess({&scores, 1}, members, claim, bits);
+  Findings findings = assess({&scores, 1}, members, claim, bits);
+  findings.weigh_alone();
+  return findings;
 }
 
 }  // namespace privet::audit

@@ -159,6 +159,7 @@ TrainingAudit audit_training(const TrainingRun& run, const CanaryRequest& reques
       request.access, model.recipe, model.encoding.declarations.privacy_unit, {}, {}};
   if (request.access == Access::kWhiteBox) {
     audit.findings = white_box(run, request, settings, trainer, bits);
+    audit.findings.weigh_alone();
     return audit;
   }
   const InputCanaries planted = plant(
