@@ -34,6 +34,18 @@ def test_replacing_a_record_costs_more(privet):
     assert answer["neighbours"] == "replace-one"
 
 
+@pytest.mark.parametrize(("unit", "units"), [("row", 1000), ("id", 500)])
+def test_replace_one_needs_the_exact_size_whatever_the_filter(privet, unit, units):
+    keys = f'privacy_unit = "{unit}"\nneighbours = "replace-one"\npublic_size = '
+    lines = visit_lines(1000, rows_each=2)
+    flags = train("--epsilon", 1, "--delta", "1e-5", "--where", "age > 50")
+    write_visits(privet, keys + str(units + 1), lines=lines)
+    assert "exactly the number" in privet.refusal(*flags)
+    assert entries(privet) == []
+    write_visits(privet, keys + str(units), lines=lines, budget=None)
+    privet.run(*flags)
+
+
 def test_microbatches_are_not_accounted_as_steps(privet):
     write_visits(privet)
     flags = ("--batch-size", 80, "--microbatch-size", 10, "--noise-multiplier", 1, "--steps", 100)

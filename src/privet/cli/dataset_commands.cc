@@ -78,12 +78,7 @@ ExitCode run_check(const Options& options) {
   const data::Dataset dataset = formats::open_dataset(*options.text("dataset"));
   ThreadPool pool;
   const data::CheckResult result = data::check(dataset, pool);
-  if (dataset.neighbours == Neighbours::kReplaceOne && dataset.public_size != result.units) {
-    throw InputError(
-        "under replace-one, `public_size` must be the exact number of {}, and it is not; "
-        "correct it, or use add-remove",
-        dataset.has_people() ? "people" : "rows");
-  }
+  data::require_public_size(dataset, result.units);
   print_answer(options, check_json(dataset, result), check_text);
   return kDone;
 }

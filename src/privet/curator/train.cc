@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "privet/base/files.h"
+#include "privet/data/check.h"
 #include "privet/train/statement.h"
 
 namespace privet::curator {
@@ -82,6 +83,7 @@ Json train_model(const data::Dataset& dataset, const TrainRequest& request,
     if (!request.spending.resume) require_no_checkpoint(settings.checkpoint_file);
     if (train::needs_same_source(plan)) settings.source_fingerprint = data::fingerprint(dataset);
     ThreadPool pool(request.resources.threads);
+    data::require_public_size(dataset, pool);
     examples = train::Examples::labelled(dataset, plan.encoding, plan.filter, pool);
   };
   job.draw = [&](ledger::Charge& charge) {

@@ -98,4 +98,23 @@ CheckResult check(const Dataset& dataset, ThreadPool& pool) {
   return result;
 }
 
+void require_public_size(const Dataset& dataset, std::int64_t units) {
+  if (dataset.neighbours == Neighbours::kAddRemove || dataset.public_size == units) return;
+  throw InputError(
+      "neighbours = \"replace-one\" needs public_size to be exactly the number of {}, and it is "
+      "not. Correct it if that number is public; if it is not, use \"add-remove\".",
+      dataset.has_people() ? "people" : "rows");
+}
+
+void require_public_size(const Dataset& dataset, ThreadPool& pool) {
+  if (dataset.neighbours == Neighbours::kAddRemove) return;
+  RowCounter counter(pool.size());
+  const ScanCounts counts = scan(dataset, {}, pool, [&](int worker, const Batch& batch) {
+    counter.add(worker, batch.people);
+  });
+  std::int64_t people = 0;
+  for (const auto& group : counter.finish()) people += group.second;
+  require_public_size(dataset, dataset.has_people() ? people : counts.rows);
+}
+
 }  // namespace privet::data

@@ -26,4 +26,9 @@ struct CheckResult {
 
 CheckResult check(const Dataset& dataset, ThreadPool& pool);
 
+// Under replace-one, throws InputError unless `public_size` is exactly the number of units in the
+// source, before any filter. The second form counts them, in a pass of its own.
+void require_public_size(const Dataset& dataset, std::int64_t units);
+void require_public_size(const Dataset& dataset, ThreadPool& pool);
+
 }  // namespace privet::data

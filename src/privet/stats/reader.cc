@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "privet/data/check.h"
 #include "privet/stats/people.h"
 
 namespace privet::stats {
@@ -56,14 +57,6 @@ GroupIndexes indexes_of(const Layout& layout, int workers) {
   return indexes;
 }
 
-void require_public_size(const data::Dataset& dataset, std::int64_t units) {
-  if (dataset.neighbours == Neighbours::kAddRemove || dataset.public_size == units) return;
-  throw InputError(
-      "neighbours = \"replace-one\" needs public_size to be exactly the number of {}, and it is "
-      "not. Correct it if that number is public; if it is not, use \"add-remove\".",
-      dataset.has_people() ? "people" : "rows");
-}
-
 Reader::Reader(const data::Dataset& dataset, const Layout& layout, int threads,
                random::BitSource bits)
     : dataset_(dataset),
@@ -78,7 +71,7 @@ std::vector<Tally> Reader::read(std::span<const Question> questions) {
   Tallied tallied = tally(questions, [&](ThreadPool& pool, Visit visit) {
     rows = data::scan(dataset_, scan_.request, pool, visit).rows;
   });
-  require_public_size(dataset_, dataset_.has_people() ? tallied.people : rows);
+  data::require_public_size(dataset_, dataset_.has_people() ? tallied.people : rows);
   return std::move(tallied.tallies);
 }
 

@@ -23,9 +23,6 @@ struct LayoutScan {
 
 GroupIndexes indexes_of(const Layout& layout, int workers);
 
-// Throws InputError under replace-one, unless public_size is this number.
-void require_public_size(const data::Dataset& dataset, std::int64_t units);
-
 class Reader {
  public:
   // `bits` choose the rows that are kept. Both references must outlast the reader.

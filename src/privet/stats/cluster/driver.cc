@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include "privet/data/check.h"
 #include "privet/data/scan_plan.h"
 #include "privet/stats/cluster/subtotal.h"
 
@@ -37,7 +38,7 @@ std::vector<Tally> Driver::read(std::span<const Question> questions) {
     pass.questions.push_back(std::move(ceiling));
   Subtotal total = Subtotal::empty(pass.questions);
   total.add(passes_(pass.bytes()), pass.questions, indexes_);
-  require_public_size(dataset_, total.units);
+  data::require_public_size(dataset_, total.units);
   total.tallies.resize(questions.size());
   return std::move(total.tallies);
 }
