@@ -30,6 +30,8 @@ target_compile_options(privet_data PRIVATE -ftree-vectorize)
 privet_layer(formats USES data LINKS arrow_cpp)
 
 privet_layer(ledger USES random accounting LINKS SQLite::SQLite3)
+set_property(SOURCE src/privet/ledger/format.cc PROPERTY
+  COMPILE_DEFINITIONS PRIVET_VERSION="${PROJECT_VERSION}")
 
 privet_layer(nn USES kernels)
 # Their plain loops are on the hot path, and GCC vectorises few loops below -O3.

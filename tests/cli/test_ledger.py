@@ -198,6 +198,19 @@ def test_an_answer_that_could_not_be_stored_is_not_shown_and_is_resumed_for_free
     assert budget(privet)["spent"]["epsilon"] == 1
 
 
+def test_a_resume_without_the_name_renews_the_source_of_a_named_entry(privet):
+    privet.run(*INIT, 1)
+    named = (*COUNT, 1, "--name", "total")
+    privet.run(*named)
+    with closing(sqlite3.connect(privet.folder / "visits.ledger")) as ledger, ledger:
+        ledger.execute("DELETE FROM answers")  # As after a crash.
+    privet.write("visits.csv", "age,sex\n" + "40,female\n" * 500)
+    answer = privet.json(*COUNT, 1, "--resume")
+    assert privet.json(*named) == {**answer, "replayed": True}
+    privet.write("visits.csv", "age,sex\n" + "40,female\n60,male\n" * 1000)
+    assert "source has changed" in privet.refusal(*named)
+
+
 def test_a_renyi_ledger_says_what_is_left_and_keeps_its_order(privet):
     privet.run(*INIT, 1, "--delta", "1e-5", "--composition", "renyi")
     for _ in range(25):

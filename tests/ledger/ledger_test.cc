@@ -1,6 +1,7 @@
 #include "privet/ledger/ledger.h"
 
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -232,7 +233,40 @@ TEST_F(LedgerTest, IsReplacedOnlyWhileItHasNoEntries) {
   EXPECT_EQ(Ledger::open(path).settings(), settings("2"));
   std::ignore = pay(ledger, {laplace_stage("1")});
   EXPECT_THAT(refusal([&] { return create(settings("3")); }), HasSubstr("already has entries"));
-  EXPECT_EQ(fs::status(path).permissions() & fs::perms::others_all, fs::perms::none);
+}
+
+TEST_F(LedgerTest, ItAndItsJournalAreClosedToOthersWhateverTheUmask) {
+  for (const mode_t mask : {0, 002, 022, 077}) {
+    fs::remove(path);
+    const mode_t usual = ::umask(mask);
+    create(settings("1"));
+    const auto created = fs::status(path).permissions();
+    // Whoever spends later may have another umask.
+    ::umask(0);
+    Database database(path);
+    const Database::Transaction transaction(database, Database::Transaction::kWrite);
+    database.change("DELETE FROM used");
+    ::umask(usual);
+    EXPECT_EQ(created, static_cast<fs::perms>(0660 & ~mask));
+    EXPECT_EQ(fs::status(path.string() + "-journal").permissions(), created);
+  }
+}
+
+TEST_F(LedgerTest, AQueryThatIsLeftUnfinishedHoldsNoLockAndStartsAfresh) {
+  Ledger ledger = create(settings("3"));
+  std::ignore = pay(ledger, {laplace_stage("1")});
+  std::ignore = pay(ledger, {laplace_stage("1")});
+  const Database database(path);
+  const std::string numbers = "SELECT number FROM entries ORDER BY number";
+  {
+    auto outer = database.one_row(numbers);
+    EXPECT_EQ(database.one_row(numbers).integer(0), 1);
+    ASSERT_TRUE(outer.next());
+    EXPECT_EQ(outer.integer(0), 2);
+  }
+  EXPECT_EQ(database.one_row(numbers).integer(0), 1);
+  Database other(path);
+  EXPECT_NO_THROW(other.script("PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE"));
 }
 
 TEST_F(LedgerTest, AMissingCutOrForeignFileIsNeverAFreshBudget) {

@@ -82,11 +82,15 @@ std::string Database::image() const {
 }
 
 Database::Rows Database::query(const std::string& sql, Parameters parameters) const {
-  sqlite3_stmt* statement = nullptr;
-  check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
-  Rows rows(*this, statement);
+  if (!idle_.contains(sql)) {
+    sqlite3_stmt* statement = nullptr;
+    check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
+    idle_.try_emplace(sql, statement, sqlite3_finalize);
+  }
+  Rows rows(*this, idle_.extract(sql));
   int index = 0;
-  for (const Parameter& value : parameters) check(std::visit(Binder{statement, ++index}, value));
+  for (const Parameter& value : parameters)
+    check(std::visit(Binder{rows.handle(), ++index}, value));
   return rows;
 }
 
@@ -101,33 +105,40 @@ std::int64_t Database::change(const std::string& sql, Parameters parameters) {
   return sqlite3_changes64(connection_.get());
 }
 
-Database::Rows::Rows(const Database& database, sqlite3_stmt* statement)
-    : database_(&database), statement_(statement, sqlite3_finalize) {}
+Database::Rows::Rows(const Database& database, Statements::node_type statement)
+    : database_(&database), statement_(std::move(statement)) {}
+
+Database::Rows::~Rows() {
+  if (statement_.empty()) return;
+  sqlite3_reset(handle());  // Else it would hold its lock.
+  sqlite3_clear_bindings(handle());
+  database_->idle_.insert(std::move(statement_));
+}
 
 bool Database::Rows::next() {
-  const int result = sqlite3_step(statement_.get());
+  const int result = sqlite3_step(handle());
   database_->check(result);
   return result == SQLITE_ROW;
 }
 
 std::int64_t Database::Rows::integer(int column) const {
-  return sqlite3_column_int64(statement_.get(), column);
+  return sqlite3_column_int64(handle(), column);
 }
 
 std::string Database::Rows::text(int column) const {
-  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(handle(), column));
   if (bytes == nullptr) return {};
-  return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
+  return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(handle(), column))};
 }
 
 std::optional<std::string> Database::Rows::optional_text(int column) const {
-  if (sqlite3_column_type(statement_.get(), column) == SQLITE_NULL) return std::nullopt;
+  if (sqlite3_column_type(handle(), column) == SQLITE_NULL) return std::nullopt;
   return text(column);
 }
 
 // A write locks before it reads, or two processes could spend the same remainder.
 Database::Transaction::Transaction(Database& database, Mode mode) : database_(database) {
-  database_.script(mode == kWrite ? "BEGIN IMMEDIATE" : "BEGIN");
+  database_.change(mode == kWrite ? "BEGIN IMMEDIATE" : "BEGIN");
 }
 
 Database::Transaction::~Transaction() {
@@ -137,6 +148,6 @@ Database::Transaction::~Transaction() {
   }
 }
 
-void Database::Transaction::commit() { database_.script("COMMIT"); }
+void Database::Transaction::commit() { database_.change("COMMIT"); }
 
 }  // namespace privet::ledger

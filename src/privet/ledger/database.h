@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,9 +24,16 @@ using Parameters = std::initializer_list<Parameter>;
 Parameter nullable(const std::optional<std::string>& text);
 
 class Database {
+  // Compiling a statement takes longer than running it, so each is kept, under its SQL.
+  using Statements = std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>>;
+
  public:
+  // Has its statement to itself while it lasts.
   class Rows {
    public:
+    Rows(Rows&&) = default;
+    ~Rows();
+
     bool next();
     std::int64_t integer(int column) const;
     std::string text(int column) const;  // Also reads a blob.
@@ -33,10 +41,12 @@ class Database {
 
    private:
     friend class Database;
-    Rows(const Database& database, sqlite3_stmt* statement);
+    Rows(const Database& database, Statements::node_type statement);
+
+    sqlite3_stmt* handle() const { return statement_.mapped().get(); }
 
     const Database* database_;
-    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+    Statements::node_type statement_;
   };
 
   // Holds the lock from its start, and undoes everything unless `commit` is called.
@@ -69,6 +79,7 @@ class Database {
 
   std::string path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  mutable Statements idle_;
 };
 
 }  // namespace privet::ledger

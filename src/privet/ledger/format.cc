@@ -10,7 +10,8 @@ constexpr std::int64_t kApplicationId = 0x50525654;  // "PRVT"
 constexpr std::int64_t kVersion = 1;
 
 // Amounts are exact decimals, kept as text. `used` holds the running sums, so that a charge never
-// reads the history.
+// reads the history. `privet_version` is for people: should a release prove to have a fault, it
+// tells which entries that release charged.
 constexpr const char* kTables = R"(
 CREATE TABLE settings (
   id INTEGER PRIMARY KEY CHECK (id = 1),
@@ -34,6 +35,7 @@ CREATE TABLE entries (
   identity TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(16)))),
   who TEXT NOT NULL,
   time TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+  privet_version TEXT NOT NULL,
   summary TEXT NOT NULL,
   details TEXT NOT NULL,
   name TEXT UNIQUE,
@@ -169,10 +171,10 @@ Cost read_used(const Database& database) {
 std::int64_t append_entry(Database& database, const Entry& entry) {
   const Request& request = entry.request;
   database.change(
-      "INSERT INTO entries (who, summary, details, name, note, source_fingerprint, stages, renyi) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-      {entry.who, request.summary, request.details, nullable(request.name), nullable(request.note),
-       nullable(request.source_fingerprint), stages_text(entry.stages),
+      "INSERT INTO entries (who, privet_version, summary, details, name, note, source_fingerprint, "
+      "stages, renyi) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {entry.who, PRIVET_VERSION, request.summary, request.details, nullable(request.name),
+       nullable(request.note), nullable(request.source_fingerprint), stages_text(entry.stages),
        nullable(renyi_text(entry.renyi))});
   return database.one_row("SELECT last_insert_rowid()").integer(0);
 }
