@@ -6,13 +6,12 @@
 #include <nlohmann/json.hpp>
 
 #include "privet/cli/table.h"
+#include "privet/report/wording.h"
 
 namespace privet::cli {
 namespace {
 
-std::string words(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : json_text(value);
-}
+using report::plain;
 
 // Cut, not rounded, so that what is printed is still a lower bound.
 std::string lower_bound(const Json& value) {
@@ -33,7 +32,7 @@ std::string attack_text(const Json& answer) {
   std::string text = answer.value("attack", "scores from the file");
   if (answer.value("references", 0) > 0) {
     text += fmt::format(", {}, with {} reference models", answer["offline"] ? "offline" : "online",
-                        words(answer["references"]));
+                        plain(answer["references"]));
   }
   return text;
 }
@@ -42,40 +41,40 @@ std::string proof_text(const Json& answer) {
   const Json& bound = answer["bound"];
   if (bound["guesses"] == 0 || answer.contains("groups_differ_in")) return "nothing";
   return fmt::format("epsilon {} or more, at 95%: {} of {} guesses were right",
-                     lower_bound(answer["epsilon_lower"]), words(bound["correct"]),
-                     words(bound["guesses"]));
+                     lower_bound(answer["epsilon_lower"]), plain(bound["correct"]),
+                     plain(bound["guesses"]));
 }
 
 std::string summary_text(const Json& answer) {
   std::vector<Row> rows = {
       {"claimed", answer["epsilon"] == "inf"
                       ? "nothing"
-                      : fmt::format("epsilon {} at delta {}", words(answer["epsilon"]),
-                                    words(answer["delta"]))},
+                      : fmt::format("epsilon {} at delta {}", plain(answer["epsilon"]),
+                                    plain(answer["delta"]))},
       {"proved", proof_text(answer)}};
   if (answer.contains("gaussian")) {
     rows.push_back({"estimated", fmt::format("epsilon {} or more. {}",
                                              lower_bound(answer["gaussian"]["epsilon"]),
-                                             words(answer["gaussian"]["caveat"]))});
+                                             plain(answer["gaussian"]["caveat"]))});
   }
   if (answer.contains("neighbours")) {
-    rows.push_back({"unit", fmt::format("{}, {} neighbours", words(answer["privacy_unit"]),
-                                        words(answer["neighbours"]))});
+    rows.push_back({"unit", fmt::format("{}, {} neighbours", plain(answer["privacy_unit"]),
+                                        plain(answer["neighbours"]))});
   }
   rows.push_back({"attack", attack_text(answer)});
-  if (answer.contains("tables")) rows.push_back({"tables", words(answer["tables"])});
+  if (answer.contains("tables")) rows.push_back({"tables", plain(answer["tables"])});
   rows.push_back({"result", fmt::format("{} on {} members and {} non-members", auc_text(answer),
-                                        words(answer["members"]), words(answer["non_members"]))});
+                                        plain(answer["members"]), plain(answer["non_members"]))});
   if (answer.contains("control")) {
     const Json& control = answer["control"];
     rows.push_back(
         {"control", fmt::format("without privacy, the {} attack has {} and proves epsilon {}",
-                                words(control["attack"]), auc_text(control),
+                                plain(control["attack"]), auc_text(control),
                                 lower_bound(control["epsilon_lower"]))});
   }
   if (answer.contains("groups_differ_in")) {
     rows.push_back(
-        {"split", "not random: the groups differ in " + words(answer["groups_differ_in"])});
+        {"split", "not random: the groups differ in " + plain(answer["groups_differ_in"])});
   }
   return table_text(rows);
 }
@@ -95,7 +94,7 @@ std::string rates_text(const Json& answer) {
 
 std::string assumptions_text(const Json& answer) {
   std::string text;
-  for (const Json& assumption : answer["assumptions"]) text += "- " + words(assumption) + "\n";
+  for (const Json& assumption : answer["assumptions"]) text += "- " + plain(assumption) + "\n";
   return text;
 }
 
@@ -103,13 +102,13 @@ std::string assumptions_text(const Json& answer) {
 
 std::string audit_text(const Json& answer) {
   return fmt::format("Verdict: {}. {}\n\n{}\n{}\n{}\nNot for publication.\n",
-                     words(answer["verdict"]), words(answer["reason"]), summary_text(answer),
+                     plain(answer["verdict"]), plain(answer["reason"]), summary_text(answer),
                      rates_text(answer), assumptions_text(answer));
 }
 
 std::string bound_text(const Json& answer) {
   return fmt::format("Epsilon is {} or more at delta {}, with 95% confidence.\n\n{}",
-                     lower_bound(answer["epsilon_lower"]), words(answer["delta"]),
+                     lower_bound(answer["epsilon_lower"]), plain(answer["delta"]),
                      assumptions_text(answer));
 }
 

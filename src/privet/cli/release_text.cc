@@ -2,31 +2,21 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "privet/cli/table.h"
+#include "privet/report/wording.h"
 
 namespace privet::cli {
 namespace {
 
-std::string plain(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : json_text(value);
-}
+using report::plain;
 
 std::string rough(const Json& number) {
   const double value = number_from_json(number);
   return std::abs(value) >= 1e4 && std::abs(value) < 1e15 ? fmt::format("{:.0f}", value)
                                                           : fmt::format("{:.4g}", value);
-}
-
-// Enough decimals to show two digits of the interval's width.
-std::string rounded(const Json& number, double width) {
-  const double value = number;
-  if (width == 0 || std::abs(value) >= 1e18 || width < 1e-12) return fmt::format("{:.15g}", value);
-  const int decimals = std::max(0, 1 - static_cast<int>(std::floor(std::log10(width))));
-  return fmt::format("{:.{}f}", value, decimals);
 }
 
 std::string rows_text(const Json& release) {
@@ -47,7 +37,8 @@ std::string rows_text(const Json& release) {
       const std::string& name = field.key();
       const bool is_estimate = !is_whole && (name == "value" || name == "low" || name == "high");
       if (name != "key")
-        line.push_back(is_estimate ? rounded(field.value(), width) : plain(field.value()));
+        line.push_back(is_estimate ? report::rounded_bare(field.value(), width)
+                                   : plain(field.value()));
     }
   }
   return table_text(table);

@@ -62,10 +62,14 @@ std::string rough(double number) {
 std::string rough(const Json& number) { return rough(number_from_json(number)); }
 
 std::string rounded(double number, double width) {
-  if (!(width >= 1e-12) || std::abs(number) >= 1e18) return exact(to_digits(number, 10));
+  return with_commas(rounded_bare(number, width));
+}
+
+std::string rounded_bare(double number, double width) {
+  if (!(width >= 1e-12) || std::abs(number) >= 1e18) return fmt::format("{:.15g}", number);
   const int decimals = std::max(0, 1 - exponent_of(width));
   const bool vanishes = std::abs(number) <= std::pow(10, -decimals) / 2;  // Else "-0.0".
-  return with_commas(fmt::format("{:.{}f}", vanishes ? 0 : number, decimals));
+  return fmt::format("{:.{}f}", vanishes ? 0 : number, decimals);
 }
 
 std::string percent(double share) { return rough(100 * share) + "%"; }

@@ -22,6 +22,7 @@ std::string rough(const Json& number);
 
 // With enough decimals to show two digits of `width`, that of its interval.
 std::string rounded(double number, double width);
+std::string rounded_bare(double number, double width);  // Without commas.
 
 // To three digits. An upper bound stays one.
 std::string percent(double share);
