@@ -17,3 +17,13 @@ endforeach()
 
 # It shares inline functions with the library, and the linker keeps the test's copies.
 target_compile_options(cuda_test PRIVATE -O1)
+
+# The program with its mechanisms diverted to neighbours/tape.cc, which names their symbols.
+add_executable(privet_taped neighbours/tape.cc ${PROJECT_SOURCE_DIR}/src/privet/cli/main.cc)
+target_link_libraries(privet_taped PRIVATE privet_cli)
+target_compile_options(privet_taped PRIVATE -O0)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS neighbours/tape.cc)
+file(READ neighbours/tape.cc tape)
+string(REGEX MATCHALL "_ZN[A-Za-z0-9_]+" symbols "${tape}")
+list(TRANSFORM symbols PREPEND "LINKER:--wrap=")
+target_link_options(privet_taped PRIVATE ${symbols})
