@@ -10,14 +10,18 @@ the script makes up clinic notes. It needs transformers and peft beside privet[t
 import argparse
 import random
 from pathlib import Path
-from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 import privet
 import privet.torch
@@ -38,7 +42,9 @@ def made_up_notes(count: int, seed: int) -> list[str]:
     ]
 
 
-def encode(tokenizer: Any, lines: list[str], length: int) -> tuple[Tensor, Tensor]:
+def encode(
+    tokenizer: PreTrainedTokenizerBase, lines: list[str], length: int
+) -> tuple[Tensor, Tensor]:
     """Each line's tokens, and the token that follows each. The length does not come from the data.
 
     Padding is on the right, where a causal model never looks, so it needs no attention mask.
@@ -59,13 +65,14 @@ def example_losses(logits: Tensor, labels: Tensor) -> Tensor:
     return losses.view_as(labels).sum(1) / (labels != PADDING).sum(1)
 
 
-def with_lora(model: Any) -> Any:
+def with_lora(model: PreTrainedModel) -> nn.Module:
     config = LoraConfig(r=8, lora_alpha=16, target_modules=["c_attn"], fan_in_fan_out=True)
-    return get_peft_model(model, config)
+    adapted: nn.Module = get_peft_model(model, config)
+    return adapted
 
 
 @torch.no_grad()
-def mean_loss(model: Any, inputs: Tensor, labels: Tensor) -> float:
+def mean_loss(model: nn.Module, inputs: Tensor, labels: Tensor) -> float:
     model.eval()
     return float(example_losses(model(input_ids=inputs).logits, labels).mean())
 
@@ -93,7 +100,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def open_ledger(arguments: argparse.Namespace) -> privet.Ledger:
-    """The first run makes a ledger with just its own budget, so a second on that text is refused."""
+    """The first run makes a ledger with just its own budget, so a second run is refused."""
     path = arguments.ledger or Path(f"{arguments.text or arguments.out}.ledger")
     if path.exists():
         return privet.Ledger(path)

@@ -269,6 +269,7 @@ def test_a_lone_unit_takes_any_model(brute, model_of):
     brute.check(model, [values(3)], unit_of_row=torch.zeros(ROWS, dtype=torch.int64))
 
 
+@pytest.mark.filterwarnings("ignore:Using `torch.compile.module.` when there are global hooks")
 def test_a_compiled_model_runs_eagerly_while_it_is_armed(brute):
     graphs = []
     model = nn.Sequential(nn.Linear(4, 5), nn.ReLU(), nn.Linear(5, 2))

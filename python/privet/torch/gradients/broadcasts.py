@@ -2,7 +2,6 @@
 position's embedding. They are expanded first, so that the gradient arrives before it is summed."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -46,7 +45,7 @@ def _broadcast(tensor: Tensor, origin: Origin, shape: Sequence[int]) -> Tensor:
     return tap(shared, "broadcast", expanded, len(shape), receive)
 
 
-def elementwise(function: Function, *args: Any, **kwargs: Any) -> Any:
+def elementwise(function: Function, *args: object, **kwargs: object) -> object:
     tensors = [value for value in (*args, *kwargs.values()) if isinstance(value, Tensor)]
     origins = [origin_of(tensor) for tensor in tensors]
     if all(
@@ -78,7 +77,7 @@ def elementwise(function: Function, *args: Any, **kwargs: Any) -> Any:
     )
 
 
-def expand(function: Function, tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor | None:
+def expand(function: Function, tensor: Tensor, *args: object, **kwargs: object) -> Tensor | None:
     """Also `repeat` and its like, where they only fill axes of size one."""
     origin = origin_of(tensor)
     if origin is None:
@@ -102,9 +101,9 @@ def attention(
     key: Tensor,
     value: Tensor,
     attn_mask: Tensor | None = None,
-    *args: Any,
-    **kwargs: Any,
-) -> Any:
+    *args: object,
+    **kwargs: object,
+) -> object:
     """A learned bias on the scores, such as T5's for relative positions."""
     origin = origin_of(attn_mask)
     if origin is None or attn_mask is None:

@@ -222,7 +222,7 @@ def layer_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
 ) -> Tensor | None:
-    def run(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Any:
+    def run(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> object:
         return function(x, normalized_shape, weight, bias, eps)
 
     leading = input.dim() - len(normalized_shape)
@@ -236,7 +236,7 @@ def rms_norm(
     weight: Tensor | None = None,
     eps: float | None = None,
 ) -> Tensor | None:
-    def run(x: Tensor, weight: Tensor | None, _: None) -> Any:
+    def run(x: Tensor, weight: Tensor | None, _: None) -> object:
         return function(x, normalized_shape, weight, eps)
 
     leading = input.dim() - len(normalized_shape)
@@ -251,7 +251,7 @@ def group_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
 ) -> Tensor | None:
-    def run(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Any:
+    def run(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> object:
         return function(x, num_groups, weight, bias, eps)
 
     return _normalization(input, weight, bias, run, 1, _sum_channels)

@@ -9,7 +9,7 @@ only an opportunity, and losing track of one is never silently wrong.
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import SupportsIndex, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +18,8 @@ from torch.autograd.graph import GradientEdge
 from .recording import ONE_AT_A_TIME, Recording, UnsupportedError, Use
 from .shares import Share
 from .terms import Patches, Term, in_own_order, unit_gradients
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +102,9 @@ class Weight:
         slot = self.origin.slots[position]
         return self.origin.recording.share(slot.index, slot.shape)
 
-    def _pull_back(self, sources: Sequence[Any], gradients: Tensor) -> dict[int, Tensor]:
+    def _pull_back(
+        self, sources: Sequence[GradientEdge | Tensor], gradients: Tensor
+    ) -> dict[int, Tensor]:
         """Each gradient's counterpart at the sources that it reaches, by their position."""
         assert self.edge is not None
         edge = self.edge
@@ -114,7 +118,7 @@ class Weight:
             )
             return {position: each for position, each in enumerate(found) if each is not None}
 
-        return for_each_row(pull, gradients.to(self.value.dtype))  # type: ignore[no-any-return]
+        return for_each_row(pull, gradients.to(self.value.dtype))
 
 
 def _edge_of(parameter: Tensor) -> GradientEdge:
@@ -122,12 +126,13 @@ def _edge_of(parameter: Tensor) -> GradientEdge:
         return torch.autograd.graph.get_gradient_edge(parameter)
 
 
-def for_each_row(function: Callable[..., Any], *batches: Any) -> Any:
+def for_each_row(function: Callable[..., Result], *batches: Tensor) -> Result:
     """torch.func.vmap, which refuses what it cannot do, such as drawing random numbers again."""
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "There is a performance drop")
-            return torch.func.vmap(function)(*batches)
+            result: Result = torch.func.vmap(function)(*batches)
+            return result
     except (RuntimeError, ValueError, IndexError) as error:
         raise UnsupportedError(
             "is used by an operation that cannot be repeated row by row. Express it with linear "
@@ -164,8 +169,9 @@ class Followed(Tensor):
 
     privet_origin: Origin
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return self.detach().__reduce_ex__(protocol)
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        plain: str | tuple[object, ...] = self.detach().__reduce_ex__(protocol)  # type: ignore[no-untyped-call]
+        return plain
 
 
 def follow(tensor: Tensor, origin: Origin) -> Tensor:

@@ -40,16 +40,16 @@ class _Call:
         for place, weight in self.weights.items():
             self.values[place] = weight.value
 
-    def run(self, values: list[Any]) -> Any:
+    def run(self, values: list[Any]) -> object:
         args, kwargs = tree_unflatten(values, self.structure)
         return self.function(*args, **kwargs)
 
     def take_batch(self) -> list[Tensor]:
         """From here on the call holds no activation, and has its constants in full precision."""
         batch = [self.values[place].detach() for place in self.batch]
-        self.values = [
-            None if place in self.batch else _full(value) for place, value in enumerate(self.values)
-        ]
+        for place, value in enumerate(self.values):
+            if isinstance(value, Tensor):
+                self.values[place] = None if place in self.batch else _full(value)
         return batch
 
     def run_row(self, weights: Sequence[Tensor], row: Sequence[Tensor]) -> Tensor:
@@ -58,7 +58,8 @@ class _Call:
             values[place] = weight
         for place, part in zip(self.batch, row, strict=True):
             values[place] = part.unsqueeze(0)
-        output: Tensor = self.run(values)
+        output = self.run(values)
+        assert isinstance(output, Tensor)
         return output
 
     @property
@@ -66,9 +67,8 @@ class _Call:
         return [self.values[place] for place in self.weights]
 
 
-def _full(value: Any) -> Any:
-    is_real = isinstance(value, Tensor) and value.is_floating_point()
-    return widen(value.detach()) if is_real else value
+def _full(tensor: Tensor) -> Tensor:
+    return widen(tensor.detach()) if tensor.is_floating_point() else tensor
 
 
 def _agrees_row_by_row(call: _Call, batch: Sequence[Tensor], output: Tensor) -> bool:
@@ -84,7 +84,7 @@ def _agrees_row_by_row(call: _Call, batch: Sequence[Tensor], output: Tensor) -> 
     return not (error > _TOLERANCE * (scale + scale.mean()) + 1e-6).any()
 
 
-def recompute(function: Function, *args: Any, **kwargs: Any) -> Tensor | None:
+def recompute(function: Function, *args: object, **kwargs: object) -> Tensor | None:
     call = _Call(function, args, kwargs)
     output = call.run(call.values)
     if not isinstance(output, Tensor):
@@ -97,11 +97,11 @@ def recompute(function: Function, *args: Any, **kwargs: Any) -> Tensor | None:
         trusted = not call.first.origin.recording.is_new(site)
         agrees = trusted or _agrees_row_by_row(call, batch, output)
 
-    def row_gradients(gradient: Tensor, *row: Tensor) -> Any:
+    def row_gradients(gradient: Tensor, *row: Tensor) -> list[Tensor]:
         def pairing(weights: Sequence[Tensor]) -> Tensor:
             return (call.run_row(weights, row) * gradient).sum()
 
-        return torch.func.grad(pairing)(call.weight_values)
+        return list(torch.func.grad(pairing)(call.weight_values))
 
     def receive(layout: Layout, gradient: Tensor, *batch: Tensor) -> None:
         if not agrees or layout != BATCH_FIRST:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import torch
 from torch import Tensor
-from torch.autograd.graph import GradientEdge, get_gradient_edge
+from torch.autograd.graph import GradientEdge, Node, get_gradient_edge
 
 from .layouts import BATCH_FIRST, Layout
 from .shares import Share
@@ -34,12 +34,31 @@ class Use:
     receive: Callable[..., bool | None]
 
 
+class _Context(Protocol):
+    """A tap's node in the graph."""
+
+    recording: "Recording"
+    use: Use
+    recomputed: bool
+    needs_input_grad: tuple[bool, ...]
+    next_functions: tuple[tuple[Node | None, int], ...]
+    saved_tensors: tuple[Tensor, ...]
+
+    def save_for_backward(self, *tensors: Tensor) -> None: ...
+    def set_materialize_grads(self, value: bool) -> None: ...
+
+
 class _Tap(torch.autograd.Function):
     """Hands an output's gradient to the recording. The token makes autograd call it."""
 
     @staticmethod
     def forward(
-        context: Any, output: Tensor, token: Tensor, recording: "Recording", use: Use, *kept: Tensor
+        context: _Context,
+        output: Tensor,
+        token: Tensor,
+        recording: "Recording",
+        use: Use,
+        *kept: Tensor,
     ) -> Tensor:
         context.recording, context.use = recording, use
         context.recomputed = _current_pass() != _NO_PASS
@@ -48,7 +67,7 @@ class _Tap(torch.autograd.Function):
         return output.detach()  # Not a view, so an activation may overwrite it.
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
+    def backward(context: _Context, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
         if gradient is not None and context.recording.arrive(context, gradient):
             gradient = None
         return gradient, *[None] * (len(context.needs_input_grad) - 1)
@@ -105,8 +124,8 @@ class Recording:
                     self._traced |= self._trace(get_gradient_edge(tensor), tensor, axis)
                     return
 
-    def arrive(self, context: Any, gradient: Tensor) -> bool:
-        use: Use = context.use
+    def arrive(self, context: _Context, gradient: Tensor) -> bool:
+        use = context.use
         if self._marks is not None:
             marks = gradient.isnan().reshape(*gradient.shape[: use.leading], -1).any(-1)
             self._marks.append((use.site, marks))
@@ -134,8 +153,8 @@ class Recording:
             )
         self._backward_pass = _current_pass()
 
-    def _layout(self, context: Any, gradient: Tensor) -> Layout:
-        use: Use = context.use
+    def _layout(self, context: _Context, gradient: Tensor) -> Layout:
+        use = context.use
         rows = self.units.rows
         layout = self._known.trusted(use.site)
         if layout is None or use.site in self._traced:
@@ -155,9 +174,9 @@ class Recording:
             )
         return layout
 
-    def _trace_from_use(self, context: Any, gradient: Tensor) -> None:
+    def _trace_from_use(self, context: _Context, gradient: Tensor) -> None:
         """For what the model's output has not shown: this use must have the batch first."""
-        use: Use = context.use
+        use = context.use
         fits = use.leading > 0 and BATCH_FIRST.fits(gradient.shape, self.units.rows)
         self._traced[use.site] = BATCH_FIRST if fits else None
         node, number = context.next_functions[0]

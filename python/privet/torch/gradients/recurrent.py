@@ -1,4 +1,4 @@
-"""Recurrent layers, unrolled into linear ones. PyTorch's fused kernels hide the gates' gradients."""
+"""Recurrent layers, unrolled into linear ones, since fused kernels hide the gates' gradients."""
 
 from collections.abc import Sequence
 

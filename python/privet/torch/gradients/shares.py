@@ -104,8 +104,8 @@ class Factored:
     all uses of the parameter. Call the sum of |l_i| |r_i| its mass: errors grow with that, however
     much cancels. The pairs are computed in float64, where up to 2^24 values to a position and as
     many pairs err by at most 2^-28 of the squared mass, which is added. So the mass is at most 2^14
-    times the norm, and a float64 sum of up to 2^21 terms, with some more for its slabs, stays within
-    claim b. Float32 may have the claim's roundings times the ratio of the norms to the masses.
+    times the norm, and a float64 sum over a slab, of up to 2^21 terms, stays within claim b.
+    Float32 may have the claim's roundings times the ratio of the norms to the masses.
     """
 
     _GRAM_ERROR = 2.0**-28

@@ -69,8 +69,12 @@ _HINTS = {
 
 
 def _dispatch(
-    _: type, function: Function, types: Any, args: Sequence[Any] = (), kwargs: Any = None
-) -> Any:
+    _: type,
+    function: Function,
+    types: Sequence[type],
+    args: Sequence[Any] = (),
+    kwargs: dict[str, Any] | None = None,
+) -> object:
     kwargs = kwargs or {}
     if function is nn.functional.multi_head_attention_forward:  # Made of operations with rules.
         return torch.overrides.redispatch_function(function, types, args, kwargs)
@@ -101,7 +105,7 @@ def _accepts(rule: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> boo
 
 def _without_rule(
     name: str, function: Function, args: Sequence[Any], kwargs: dict[str, Any]
-) -> Any:
+) -> object:
     tensors = _tensors(args[:1] if name in _OF_FIRST_ONLY else (*args, *kwargs.values()))
     origins = [origin_of(tensor) for tensor in tensors]
     weights = [origin for origin in origins if origin and not origin.lookups]
@@ -146,8 +150,8 @@ def _tensors(values: Iterable[Any]) -> list[Tensor]:
 
 
 def _derived(
-    name: str, result: Any, tensors: Sequence[Tensor], origins: Sequence[Origin | None] = ()
-) -> Any:
+    name: str, result: object, tensors: Sequence[Tensor], origins: Sequence[Origin | None] = ()
+) -> object:
     """Follows the result, if all that needs a gradient in it is weights, or all is lookups."""
     outputs = [tensor for tensor in _tensors([result]) if tensor.grad_fn is not None]
     if not outputs:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -66,7 +65,7 @@ class UnitGradients:
         return self._roundings_per_row * ROUNDING * (2 * max_rows + max_unit_rows)
 
     def begin(self, rows: int, unit_of_row: Tensor | None, loss_reduction: str) -> None:
-        """Arms the model for a microbatch, whose loss is the "mean" or "sum" of its rows' losses."""
+        """Arms the model for a microbatch, whose loss is a "mean" or a "sum" over its rows."""
         self.end()
         if rows < 1 or loss_reduction not in ("mean", "sum"):
             raise ValueError("a microbatch has a row or more, and a loss that is a mean or a sum")
@@ -122,7 +121,7 @@ class UnitGradients:
         return norms
 
     def clipped_sum(self, factors: Tensor, out: Tensor) -> None:
-        """Overwrites `out`, flat and in the parameters' order, with the sum of factor x gradient."""
+        """Overwrites `out`, flat and in the parameters' order, with the weighted sum."""
         if self._kept is None:
             raise RuntimeError("clipped_sum() comes once, after norms()")
         (units, forms, dropped), self._kept = self._kept, None
@@ -156,7 +155,9 @@ class UnitGradients:
         while self._hooks:
             self._hooks.pop().remove()
 
-    def _after_forward(self, module: nn.Module, args: Any, kwargs: Any, output: object) -> None:
+    def _after_forward(
+        self, module: nn.Module, args: object, kwargs: object, output: object
+    ) -> None:
         if module is self._module and self._recording is not None and torch.is_grad_enabled():
             self._recording.trace_from_model([args, kwargs], output)
 
@@ -192,7 +193,7 @@ def _unseen_path(name: str, hint: str | None) -> str:
 def _not_covered(name: str) -> str:
     return (
         f"parameter '{name}' is trainable, but was not among the optimizer's trainable parameters "
-        "at the start. Give it to the optimizer beforehand, or freeze it with requires_grad_(False)."
+        "at the start. Give it to the optimizer beforehand, or call its requires_grad_(False)."
     )
 
 
