@@ -4,6 +4,8 @@
 #include <numbers>
 #include <span>
 
+#include "privet/base/interruption.h"
+
 namespace privet::accounting {
 namespace {
 
@@ -64,6 +66,7 @@ Atom mean_of(std::span<const Atom> atoms) {
 
 Losses Losses::of(const Composition& composition, Direction direction, Side side, double spacing,
                   double droppable) {
+  stop_if_asked();
   double count = 0;
   for (const Step& step : composition.steps) count += step.count;
   Losses losses{.terms = {}, .gaussian_variance = composition.gaussian_variance};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "privet/accounting/atoms.h"
+#include "privet/base/interruption.h"
 
 namespace privet::accounting {
 namespace {
@@ -57,6 +58,7 @@ struct Divergence {
 };
 
 double total_divergence(const Composition& composition, double order, bool certified) {
+  stop_if_asked();
   const auto steps = static_cast<double>(composition.steps.size());
   const double atoms = std::clamp(1e6 / steps, 2e3, 2e4) / (certified ? 1 : 4);
   double sum = order * composition.gaussian_variance / 2;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "privet/accounting/rotors.h"
+#include "privet/base/interruption.h"
 
 namespace privet::accounting {
 namespace {
@@ -90,6 +91,7 @@ Spectrum::Spectrum(const Losses& losses, double tilt) {
 }
 
 std::vector<Harmonic> Spectrum::harmonics(double frequency, std::size_t count) const {
+  stop_if_asked();
   // Logarithms until the end: of the product, and of the factor by which errors may enlarge it.
   std::vector<Harmonic> product(count);
   const double sum_error = kRoundoff * static_cast<double>(terms_.size() + 8);

@@ -7,6 +7,8 @@
 #include <system_error>
 #include <utility>
 
+#include "privet/base/interruption.h"
+
 namespace privet {
 namespace {
 
@@ -38,7 +40,10 @@ ThreadPool::ThreadPool(int threads) {
   workers_.reserve(static_cast<std::size_t>(std::max(threads, 1)));
   for (int worker = 1; worker < threads; ++worker) {
     try {
-      workers_.emplace_back([this, worker] { serve(worker); });
+      workers_.emplace_back([this, worker, flag = stop_flag] {
+        stop_flag = flag;
+        serve(worker);
+      });
     } catch (const std::system_error&) {
       break;  // A container or a cluster limits threads. A paid run goes on with those that it has.
     }

@@ -13,6 +13,9 @@ namespace {
 
 std::optional<accounting::Events> listed_events(const Options& options) {
   constexpr std::uintmax_t kMaxBytes = 16 << 20;
+  if (const auto listed = options.text("events-json")) {  // From Python.
+    return accounting::events_from_json(parse_json(*listed, "the events"));
+  }
   const auto path = options.text("events");
   if (!path) return std::nullopt;
   const std::string text = read_file(*path, "events file", kMaxBytes);
@@ -99,7 +102,7 @@ std::string risk_text(const Json& answer) {
   return text + "They do not limit what can be guessed about a person from other people's data.\n";
 }
 
-ExitCode epsilon(const Options& options) {
+ExitCode epsilon(const Options& options, Caller& caller) {
   const accounting::Events events = accounting::events_from(options, listed_events(options));
   const Json answer = accounting::epsilon_answer(events, options);
   plot_if_asked(options, [&] {
@@ -107,19 +110,19 @@ ExitCode epsilon(const Options& options) {
       throw InputError("--plot draws epsilon at a --delta: give that, not --epsilon");
     return report::epsilon_chart(events, options.delta(), accounting::method_from(options));
   });
-  print_answer(options, answer, epsilon_text);
+  caller.answer(answer, epsilon_text);
   return kDone;
 }
 
-ExitCode calibrate(const Options& options) {
-  print_answer(options, accounting::calibrate_answer(options), calibration_text);
+ExitCode calibrate(const Options& options, Caller& caller) {
+  caller.answer(accounting::calibrate_answer(options), calibration_text);
   return kDone;
 }
 
-ExitCode risk(const Options& options) {
+ExitCode risk(const Options& options, Caller& caller) {
   const accounting::Risk found = accounting::risk_from(options, listed_events(options));
   plot_if_asked(options, [&] { return report::risk_chart(found); });
-  print_answer(options, accounting::risk_answer(found), risk_text);
+  caller.answer(accounting::risk_answer(found), risk_text);
   return kDone;
 }
 

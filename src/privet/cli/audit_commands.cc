@@ -9,6 +9,7 @@
 #include "privet/audit/scores.h"
 #include "privet/audit/training.h"
 #include "privet/base/files.h"
+#include "privet/base/interruption.h"
 #include "privet/cli/audit_text.h"
 #include "privet/cli/commands.h"
 #include "privet/cli/outputs.h"
@@ -16,7 +17,6 @@
 #include "privet/cli/release_command.h"
 #include "privet/cli/spending.h"
 #include "privet/cli/training_flags.h"
-#include "privet/formats/open.h"
 #include "privet/formats/parquet_writer.h"
 #include "privet/report/audit_page.h"
 
@@ -30,6 +30,7 @@ audit::Settings settings_from(const Options& options) {
   audit::Settings settings = audit::Settings::from(options);
   settings.progress = [bar = std::shared_ptr<ProgressBar>()](
                           std::string_view unit, std::int64_t done, std::int64_t total) mutable {
+    stop_if_asked();
     if (!bar) bar = std::make_shared<ProgressBar>(std::string(unit));
     bar->update(done, total);
     if (done == total) bar.reset();
@@ -37,26 +38,25 @@ audit::Settings settings_from(const Options& options) {
   return settings;
 }
 
-ExitCode finish(const Options& options, const std::optional<fs::path>& html, const Json& answer) {
-  print_answer(options, answer, answer.contains("verdict") ? audit_text : bound_text);
+ExitCode finish(Caller& caller, const std::optional<fs::path>& html, const Json& answer) {
+  caller.answer(answer, answer.contains("verdict") ? audit_text : bound_text);
   if (html) write_file(*html, report::audit_page(answer));
   return answer.value("verdict", "") == "refuted" ? kRefuted : kDone;
 }
 
-ExitCode model_command(const Options& options) {
+ExitCode model_command(const Options& options, Caller& caller) {
   const auto request = audit::AttackRequest::from(options);
   const audit::Settings settings = settings_from(options);
-  const fs::path model_file = options.text("model").value();
-  const train::Model model = train::read_model(model_file);
-  const data::Dataset members = formats::open_dataset(options.text("members").value());
-  const data::Dataset non_members = formats::open_dataset(options.text("non-members").value());
+  const train::Model model = caller.model();
+  const data::Dataset members = caller.dataset("members");
+  const data::Dataset non_members = caller.dataset("non-members");
   const auto html = output_file(options, "html", ".html", {&members, &non_members});
   const std::optional<fs::path> out = options.text("scores-out");
   if (out) {
     require_writable(*out);
     data::require_not_part_of(members, *out);
     data::require_not_part_of(non_members, *out);
-    if (fs::exists(*out) && fs::equivalent(*out, model_file)) {
+    if (names_the_model(options, *out)) {
       throw InputError("--scores-out names the model itself; choose another file");
     }
   }
@@ -68,38 +68,37 @@ ExitCode model_command(const Options& options) {
     write_file(*out, out->extension() == ".parquet" ? formats::parquet_bytes(table)
                                                     : data::csv_text(table));
   }
-  return finish(options, html, to_json(audit));
+  return finish(caller, html, to_json(audit));
 }
 
-ExitCode scores_command(const Options& options) {
+ExitCode scores_command(const Options& options, Caller& caller) {
   const audit::Claim claim{options.budget().value_or(Budget{Decimal::infinity(), options.delta()})};
-  const data::Dataset scores =
-      formats::open_rows(audit::score_declarations(), options.text("file").value());
+  const data::Dataset scores = caller.rows(audit::score_declarations());
   const auto html = output_file(options, "html", ".html", {&scores});
-  return finish(options, html,
+  return finish(caller, html,
                 scores_answer(audit::audit_scores(audit::read_scores(scores), claim)));
 }
 
-ExitCode training_command(const Options& options) {
+ExitCode training_command(const Options& options, Caller& caller) {
   const auto canaries = audit::CanaryRequest::from(options);
   const audit::Settings settings = settings_from(options);
-  const data::Dataset dataset = open_dataset(options);
+  const data::Dataset dataset = caller.dataset("dataset");
   const auto html = output_file(options, "html", ".html", {&dataset});
   const audit::TrainingRun run = audit::prepare_training(dataset, train::Request::from(options),
                                                          train::resources_from(options), settings);
-  return finish(options, html, to_json(audit::audit_training(run, canaries, settings)));
+  return finish(caller, html, to_json(audit::audit_training(run, canaries, settings)));
 }
 
-ExitCode release_command(const Options& options) {
-  const data::Dataset dataset = open_dataset(options);
+ExitCode release_command(const Options& options, Caller& caller) {
+  const data::Dataset dataset = caller.dataset("dataset");
   const auto html = output_file(options, "html", ".html", {&dataset});
-  return finish(options, html,
+  return finish(caller, html,
                 to_json(audit::audit_release(dataset, stats::Request::from(dataset, options),
                                              audit::trials_from(options), settings_from(options))));
 }
 
-ExitCode bound_command(const Options& options) {
-  return finish(options, output_file(options, "html", ".html"), audit::bound_answer(options));
+ExitCode bound_command(const Options& options, Caller& caller) {
+  return finish(caller, output_file(options, "html", ".html"), audit::bound_answer(options));
 }
 
 }  // namespace

@@ -55,18 +55,18 @@ std::string history_text(const Json& entries) {
   return "\n" + table_text(rows);
 }
 
-ExitCode init(const Options& options) {
+ExitCode init(const Options& options, Caller& caller) {
   const auto request = curator::InitRequest::from(options);
-  const Json budget = curator::init(open_dataset(options), request);
+  const Json budget = curator::init(caller.dataset("dataset"), request);
   for (const Json& warning : budget["warnings"]) {
-    print_message("warning: " + warning.get<std::string>());
+    caller.tell("warning: " + warning.get<std::string>());
   }
-  print_answer(options, budget, totals_text);
+  caller.answer(budget, totals_text);
   return kDone;
 }
 
-ExitCode budget(const Options& options) {
-  print_answer(options, curator::budget(open_dataset(options)), [](const Json& answer) {
+ExitCode budget(const Options&, Caller& caller) {
+  caller.answer(curator::budget(caller.dataset("dataset")), [](const Json& answer) {
     return totals_text(answer) + history_text(answer["entries"]);
   });
   return kDone;

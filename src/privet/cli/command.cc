@@ -1,9 +1,9 @@
 #include "privet/cli/command.h"
 
 #include <CLI/CLI.hpp>
-#include <cstdio>
 #include <map>
-#include <system_error>
+
+#include "privet/cli/terminal.h"
 
 namespace privet::cli {
 namespace {
@@ -62,31 +62,19 @@ ExitCode parse_and_run(const std::vector<Command>& commands, int argc, const cha
   } catch (const CLI::ParseError& error) {
     throw InputError("{}. Run it with --help to see what it takes.", error.what());
   }
+  Terminal terminal(options);
   for (const auto& [app, command] : declared) {
-    if (app->parsed()) return command->run(options);
+    if (app->parsed()) return command->run(options, terminal);
   }
   throw InputError("name a command.\n\n{}", root.help());
 }
 
 ExitCode fail(const std::exception& error, ExitCode code) {
-  print_message(std::string("privet: ") + error.what());
+  Terminal({}).tell(std::string("privet: ") + error.what());
   return code;
 }
 
 }  // namespace
-
-void print_answer(const Options& options, const Json& answer,
-                  const std::function<std::string(const Json&)>& readable) {
-  const std::string text = options.has("json") ? json_text(answer) + "\n" : readable(answer);
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw Error("cannot print the answer: {}. One that was paid for is in the ledger: use 'show'.",
-                std::generic_category().message(errno));
-  }
-}
-
-void print_message(const std::string& message) {
-  static_cast<void>(std::fputs((message + "\n").c_str(), stderr));
-}
 
 ExitCode run(const std::vector<Command>& commands, int argc, const char* const* argv) {
   try {

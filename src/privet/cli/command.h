@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "privet/base/json.h"
 #include "privet/base/options.h"
+#include "privet/cli/caller.h"
 
 namespace privet::cli {
 
@@ -40,15 +40,8 @@ struct Command {
   std::string summary;
   std::string example;
   std::vector<Flags> flags;  // In groups, since commands share some. All get --json as well.
-  std::function<ExitCode(const Options&)> run;
+  std::function<ExitCode(const Options&, Caller&)> run;
 };
-
-// Writes the answer to standard output: as JSON with --json, and otherwise as `readable` puts it.
-void print_answer(const Options& options, const Json& answer,
-                  const std::function<std::string(const Json&)>& readable);
-
-// Writes a line for the curator to standard error.
-void print_message(const std::string& message);
 
 // Parses the command line, runs the command that it names, and turns errors into exit codes.
 ExitCode run(const std::vector<Command>& commands, int argc, const char* const* argv);

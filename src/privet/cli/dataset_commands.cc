@@ -5,18 +5,17 @@
 #include "privet/cli/table.h"
 #include "privet/data/check.h"
 #include "privet/formats/dataset_template.h"
-#include "privet/formats/open.h"
 
 namespace privet::cli {
 namespace {
 
 constexpr const char* kNotice = "These figures are exact and are not for publication.";
 
-ExitCode run_template(const Options& options) {
+ExitCode run_template(const Options& options, Caller& caller) {
   const formats::DatasetTemplate made = formats::dataset_template(*options.text("file"));
-  if (!made.note.empty()) print_message(made.note);
-  print_answer(options, {{"columns", made.columns}, {"text", made.text}},
-               [&](const Json&) { return made.text; });
+  if (!made.note.empty()) caller.tell(made.note);
+  caller.answer({{"columns", made.columns}, {"text", made.text}},
+                [&](const Json&) { return made.text; });
   return kDone;
 }
 
@@ -74,12 +73,12 @@ std::string check_text(const Json& answer) {
          "Declare one that is known beforehand, or leave it out and privet buys it.\n";
 }
 
-ExitCode run_check(const Options& options) {
-  const data::Dataset dataset = formats::open_dataset(*options.text("dataset"));
+ExitCode run_check(const Options&, Caller& caller) {
+  const data::Dataset dataset = caller.dataset("dataset");
   ThreadPool pool;
   const data::CheckResult result = data::check(dataset, pool);
   data::require_public_size(dataset, result.units);
-  print_answer(options, check_json(dataset, result), check_text);
+  caller.answer(check_json(dataset, result), check_text);
   return kDone;
 }
 

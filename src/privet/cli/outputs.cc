@@ -33,4 +33,9 @@ std::optional<fs::path> output_file(const Options& options, std::string_view fla
   return file;
 }
 
+bool names_the_model(const Options& options, const fs::path& output) {
+  std::error_code absent;
+  return fs::equivalent(options.text("model").value_or(""), output, absent);
+}
+
 }  // namespace privet::cli

@@ -20,4 +20,7 @@ std::optional<std::filesystem::path> output_file(
     const Options& options, std::string_view flag, std::string_view ending,
     std::initializer_list<const data::Dataset*> datasets = {});
 
+// Whether `output` is the file that the model was read from.
+bool names_the_model(const Options& options, const std::filesystem::path& output);
+
 }  // namespace privet::cli

@@ -74,8 +74,8 @@ void write_files(const std::vector<fs::path>& files, const std::optional<fs::pat
   }
 }
 
-ExitCode release(const Options& options) {
-  const data::Dataset dataset = open_dataset(options);
+ExitCode release(const Options& options, Caller& caller) {
+  const data::Dataset dataset = caller.dataset("dataset");
   const auto request = stats::Request::from(dataset, options);
 
   // Whatever would stop the printing must come out before the charge.
@@ -91,7 +91,7 @@ ExitCode release(const Options& options) {
     write_file(*plot,
                report::noise_plot(answer, curator::at_other_epsilons(dataset, request, answer)));
   }
-  print_release(options, dataset, std::move(answer));
+  print_release(options, caller, dataset, std::move(answer));
   return kDone;
 }
 
@@ -133,7 +133,8 @@ bool is_release(const Json& answer) {
   return answer.contains("releases") || answer.contains("statistic");
 }
 
-void print_release(const Options& options, const data::Dataset& dataset, Json answer) {
+void print_release(const Options& options, Caller& caller, const data::Dataset& dataset,
+                   Json answer) {
   const auto post_processing = stats::PostProcessing::from(options);
   std::vector<std::string> names;
   if (answer.contains("releases")) {
@@ -146,9 +147,9 @@ void print_release(const Options& options, const data::Dataset& dataset, Json an
   if (!answer.contains("dry_run")) {
     write_files(files, output_file(options, "plot", ".svg", {&dataset}), answer);
   } else if (!files.empty()) {
-    print_message("A dry run writes nothing to --out.");
+    caller.tell("A dry run writes nothing to --out.");
   }
-  print_answer(options, answer, release_text);
+  caller.answer(answer, release_text);
 }
 
 Commands release_commands() {

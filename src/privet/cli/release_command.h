@@ -14,6 +14,7 @@ bool is_release(const Json& answer);
 
 // Prints the stored answer of a release, and writes its files, after the post-processing of
 // `options`.
-void print_release(const Options& options, const data::Dataset& dataset, Json answer);
+void print_release(const Options& options, Caller& caller, const data::Dataset& dataset,
+                   Json answer);
 
 }  // namespace privet::cli

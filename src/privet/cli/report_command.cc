@@ -27,13 +27,13 @@ std::string record_text(const Json& record) {
                             report::exact(proposal["runs_that_fit"]));
 }
 
-ExitCode write_report(const Options& options) {
-  const data::Dataset dataset = open_dataset(options);
-  const auto out = output_file(options, "out", ".html", {&dataset}).value();
+ExitCode write_report(const Options& options, Caller& caller) {
+  const data::Dataset dataset = caller.dataset("dataset");
+  const auto out = output_file(options, "out", ".html", {&dataset});
   const Json record = curator::record(dataset, curator::RecordRequest::from(dataset, options));
-  write_file(out, report::record_page(record, options.text("title")));
-  print_answer(options, record, [&](const Json& answer) {
-    return fmt::format("{}Wrote {}\n", record_text(answer), out.string());
+  if (out) write_file(*out, report::record_page(record, options.text("title")));
+  caller.answer(record, [&](const Json& answer) {
+    return record_text(answer) + (out ? fmt::format("Wrote {}\n", out->string()) : "");
   });
   return kDone;
 }

@@ -12,7 +12,7 @@ namespace privet::cli {
 namespace {
 
 // Answers of `train` and `evaluate` have no table to work on; the first has a model to write.
-void print_training(const Options& options, const data::Dataset& dataset,
+void print_training(const Options& options, Caller& caller, const data::Dataset& dataset,
                     const curator::Answer& answer) {
   const bool has_model = !answer.attachment.empty();
   for (const Flags& flags : {post_processing_flags(), release_output_flags()}) {
@@ -28,17 +28,17 @@ void print_training(const Options& options, const data::Dataset& dataset,
     train::require_place_for_model(*out);
     write_file(*out, answer.attachment);
   }
-  print_answer(options, answer.json, answer.json.contains("steps") ? training_text : scores_text);
+  caller.answer(answer.json, answer.json.contains("steps") ? training_text : scores_text);
 }
 
-ExitCode show(const Options& options) {
-  const data::Dataset dataset = open_dataset(options);
+ExitCode show(const Options& options, Caller& caller) {
+  const data::Dataset dataset = caller.dataset("dataset");
   curator::Answer answer = curator::show(dataset, options.text("entry").value());
   if (is_release(answer.json)) {
     if (options.has("as-drawn")) stats::forget_post_processing(answer.json);
-    print_release(options, dataset, std::move(answer.json));
+    print_release(options, caller, dataset, std::move(answer.json));
   } else {
-    print_training(options, dataset, answer);
+    print_training(options, caller, dataset, answer);
   }
   return kDone;
 }

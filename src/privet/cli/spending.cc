@@ -1,7 +1,5 @@
 #include "privet/cli/spending.h"
 
-#include "privet/formats/open.h"
-
 namespace privet::cli {
 
 Flags dataset_flags() {
@@ -16,12 +14,6 @@ Flags spending_flags() {
       {Flag::kSwitch, "dry-run", "", "Show the plan and its noise; read no data, spend nothing"},
       {Flag::kSwitch, "resume", "", "Finish the same command that was cut off, at no further cost"},
       {Flag::kValue, "insecure-seed", "N", "Repeatable noise, on a non-private ledger only"}};
-}
-
-data::Dataset open_dataset(const Options& options) {
-  data::Dataset dataset = formats::open_dataset(options.text("dataset").value());
-  if (const auto ledger = options.text("ledger")) dataset.ledger = *ledger;
-  return dataset;
 }
 
 }  // namespace privet::cli

@@ -9,6 +9,4 @@ namespace privet::cli {
 Flags dataset_flags();   // DATASET and --ledger.
 Flags spending_flags();  // --name, --note, --dry-run, --resume and --insecure-seed.
 
-data::Dataset open_dataset(const Options& options);  // From `dataset_flags`.
-
 }  // namespace privet::cli

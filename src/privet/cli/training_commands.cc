@@ -1,12 +1,11 @@
 // `train`, `evaluate`, `predict` and `export`.
-#include <atomic>
-#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <utility>
 
 #include "privet/base/files.h"
 #include "privet/cli/commands.h"
+#include "privet/cli/outputs.h"
 #include "privet/cli/progress.h"
 #include "privet/cli/spending.h"
 #include "privet/cli/training_flags.h"
@@ -14,44 +13,32 @@
 #include "privet/curator/evaluate.h"
 #include "privet/curator/predict.h"
 #include "privet/curator/train.h"
-#include "privet/formats/open.h"
 
 namespace privet::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::atomic<bool> stop_asked = false;
-
-// The first signal asks for a checkpoint, and a second one ends the process as usual.
-void stop_at_next_step_on_signals() {
-  struct sigaction action{};
-  action.sa_handler = [](int) { stop_asked = true; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
-}
-
-ExitCode train_command(const Options& options) {
+ExitCode train_command(const Options& options, Caller& caller) {
   const auto request = curator::TrainRequest::from(options);
+  if (!request.out && !request.spending.dry_run && !caller.holds_models()) {
+    throw InputError("--out must name the file for the model");
+  }
   ProgressBar bar("steps");
-  bool stepping = false;
   train::Watcher watcher;
   watcher.proceed = [&](std::int64_t done, std::int64_t total) {
-    if (!std::exchange(stepping, true)) stop_at_next_step_on_signals();
     bar.update(done, total);
-    return !stop_asked.exchange(false);
+    return !caller.wants_checkpoint();
   };
   watcher.tell = [&](const std::string& message) {
     bar.clear();
-    print_message(message);
+    caller.tell(message);
   };
-  const Json answer = curator::train_model(open_dataset(options), request, watcher);
+  const Json answer = curator::train_model(caller.dataset("dataset"), request, watcher);
   bar.clear();
-  print_answer(options, answer, training_text);
+  caller.answer(answer, training_text);
   return kDone;
 }
-
-fs::path model_path(const Options& options) { return options.text("model").value(); }
 
 // A model does not know where datasets and ledgers are, so only an earlier output is replaced.
 void require_output(const fs::path& output, const char* kind, bool (*is_of_kind)(const fs::path&)) {
@@ -69,10 +56,10 @@ bool holds_predictions(const fs::path& path) {
          header.starts_with("prediction,\"probability_");
 }
 
-ExitCode evaluate_command(const Options& options) {
+ExitCode evaluate_command(const Options& options, Caller& caller) {
   const auto request = curator::EvaluateRequest::from(options);
-  const train::Model model = train::read_model(model_path(options));
-  print_answer(options, curator::evaluate(model, open_dataset(options), request), scores_text);
+  const train::Model model = caller.model();
+  caller.answer(curator::evaluate(model, caller.dataset("dataset"), request), scores_text);
   return kDone;
 }
 
@@ -92,10 +79,9 @@ std::size_t header_size(const data::Table& table) {
   return data::csv_text(names).size();
 }
 
-ExitCode predict_command(const Options& options) {
-  const train::Model model = train::read_model(model_path(options));
-  const data::Dataset rows =
-      formats::open_rows(model.encoding.declarations, options.text("file").value());
+ExitCode predict_command(const Options& options, Caller& caller) {
+  const train::Model model = caller.model();
+  const data::Dataset rows = caller.rows(model.encoding.declarations);
   const auto out = options.text("out");
   if (out) {
     require_output(*out, "a file of predictions", holds_predictions);
@@ -108,26 +94,26 @@ ExitCode predict_command(const Options& options) {
     if (!out && options.has("json")) return append_columns(part, answer);
     const std::string text = data::csv_text(part);
     csv.append(text, std::exchange(first, false) ? 0 : header_size(part));
-    if (!out) print_answer(options, answer, [&](const Json&) { return std::exchange(csv, {}); });
+    if (!out) caller.answer(answer, [&](const Json&) { return std::exchange(csv, {}); });
   });
   if (out) write_file(*out, csv);
-  if (options.has("json")) print_answer(options, answer, {});
-  print_message("NOT FOR PUBLICATION: each prediction is an exact function of its row.");
+  if (options.has("json")) caller.answer(answer, {});
+  caller.tell("NOT FOR PUBLICATION: each prediction is an exact function of its row.");
   return kDone;
 }
 
-ExitCode export_command(const Options& options) {
-  const train::Model model = train::read_model(model_path(options));
+ExitCode export_command(const Options& options, Caller& caller) {
+  const train::Model model = caller.model();
   const std::string out = options.text("onnx").value();
   require_output(out, "another .onnx file",
                  [](const fs::path& path) { return path.extension() == ".onnx"; });
-  if (fs::exists(out) && fs::equivalent(out, model_path(options))) {
+  if (names_the_model(options, out)) {
     throw InputError("'{}' is the model itself; name another file", out);
   }
   write_file(out, train::onnx_bytes(model));
   Json answer = {{"onnx", out}, {"private", parse_json(model.statement, "statement")["private"]}};
   answer.update(train::to_json(model.encoding));
-  print_answer(options, answer, [&](const Json&) {
+  caller.answer(answer, [&](const Json&) {
     return "Wrote the model. Its metadata 'encoding' says how columns become its inputs.\n";
   });
   return kDone;

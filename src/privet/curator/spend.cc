@@ -5,8 +5,10 @@
 #include <limits>
 #include <utility>
 
+#include "privet/base/interruption.h"
 #include "privet/curator/budget.h"
 #include "privet/data/dataset.h"
+#include "privet/data/source.h"
 
 namespace privet::curator {
 namespace {
@@ -67,6 +69,26 @@ Answer replay(const ledger::Ledger& ledger, const ledger::Entry& entry) {
   return answer;
 }
 
+std::string unanswered(const ledger::Entry& entry) {
+  return fmt::format(
+      "Entry {} is paid for and has no answer yet: run the same command with --resume to get it at "
+      "no further cost.",
+      entry.number);
+}
+
+// Of what the job reads, so that declaring another column of a frame does not stop a replay.
+std::string fingerprint_for(const data::Dataset& dataset, const Job& job) {
+  if (!dataset.source) return "";
+  std::vector<std::string> columns;
+  if (dataset.has_people()) columns.push_back(dataset.privacy_unit);
+  const Json used =
+      job.details.contains("declarations") ? job.details["declarations"]["columns"] : Json();
+  for (const auto& column : used.items()) {
+    if (!column.value().contains("from")) columns.push_back(column.key());
+  }
+  return dataset.source->fingerprint_of(columns, data::RowOrder::kAny);
+}
+
 Answer draw_and_store(const ledger::Ledger& ledger, ledger::Charge charge, const Job& job) {
   const ledger::Entry& entry = charge.entry();
   try {
@@ -77,10 +99,9 @@ Answer draw_and_store(const ledger::Ledger& ledger, ledger::Charge charge, const
       return answer;
     }
   } catch (const ledger::StorageError& error) {
-    throw ledger::StorageError(
-        "{} Entry {} is paid for and has no answer yet: run the same command with --resume to "
-        "get it at no further cost.",
-        error.what(), entry.number);
+    throw ledger::StorageError("{} {}", error.what(), unanswered(entry));
+  } catch (const Interrupted&) {
+    throw Interrupted("{}", unanswered(entry));
   }
   return replay(ledger, entry);
 }
@@ -142,6 +163,7 @@ Answer spend(ledger::Ledger& ledger, const ledger::Request& request, const Spend
     if (entry->answered) return repeat(ledger, request, *entry);
   }
   job.read();
+  stop_if_asked();
   if (quote) {
     if (auto charge = ledger.charge(request, std::move(*quote), spending.insecure_seed)) {
       return draw_and_store(ledger, std::move(*charge), job);
@@ -181,7 +203,7 @@ Answer spend(const data::Dataset& dataset, const Spending& spending, const Job& 
   ledger::Ledger ledger = open_ledger(dataset);
   ledger::Request request{job.summary, json_text(job.details), spending.name, spending.note, {}};
   // A resume that gives no name may still take up an entry that has one.
-  if (spending.name || spending.resume) request.source_fingerprint = data::fingerprint(dataset);
+  if (spending.name || spending.resume) request.source_fingerprint = fingerprint_for(dataset, job);
   return spend(ledger, request, spending, job);
 }
 

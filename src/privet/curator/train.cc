@@ -12,7 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 
 void require_outputs(const data::Dataset& dataset, const TrainRequest& request) {
-  if (!request.out) throw InputError("--out must name the file for the model");
   for (const fs::path& path : {*request.out, train::checkpoint_path(*request.out)}) {
     require_writable(path);
     data::require_not_part_of(dataset, path);
@@ -38,6 +37,16 @@ bool is_spent(const fs::path& checkpoint, const data::Dataset& dataset, const Js
   } catch (const InputError&) {
     return false;  // Another run has removed it meanwhile, or it is no checkpoint.
   }
+}
+
+// Named for its entry, so runs of one request at once, as in cross-validation, never share one.
+void checkpoint_beside_ledger(const data::Dataset& dataset, const ledger::Entry& entry,
+                              train::RunSettings& settings) {
+  settings.checkpoint_file =
+      train::checkpoint_path(fmt::format("{}.{}", dataset.ledger.string(), entry.number));
+  if (!entry.progress || !fs::exists(settings.checkpoint_file)) return;
+  train::Checkpoint found = train::read_checkpoint(settings.checkpoint_file);
+  if (found.entry_identity == entry.identity) settings.resume_from = std::move(found);
 }
 
 void write_model(const fs::path& out, const Answer& answer) {
@@ -87,11 +96,18 @@ Json train_model(const data::Dataset& dataset, const TrainRequest& request,
     examples = train::Examples::labelled(dataset, plan.encoding, plan.filter, pool);
   };
   job.draw = [&](ledger::Charge& charge) {
+    if (!request.out) checkpoint_beside_ledger(dataset, charge.entry(), settings);
     const auto [model, unmarked] =
         train::run(plan, costing, std::move(*examples), charge, settings);
     return Answer{parse_json(model.statement, "statement"), train::model_bytes(model), unmarked};
   };
   if (request.spending.dry_run) return spend(dataset, request.spending, job).json;
+
+  if (!request.out) {
+    Json answer = spend(dataset, request.spending, job).json;
+    fs::remove(settings.checkpoint_file);
+    return answer;
+  }
 
   require_outputs(dataset, request);
   const fs::path& checkpoint = settings.checkpoint_file = train::checkpoint_path(*request.out);

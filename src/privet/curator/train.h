@@ -12,7 +12,7 @@ namespace privet::curator {
 struct TrainRequest {
   train::Request training;
   Spending spending;
-  std::optional<std::filesystem::path> out;  // A dry run needs none.
+  std::optional<std::filesystem::path> out;  // Without it the model stays in the ledger.
   train::Resources resources;
   std::optional<std::int64_t> checkpoint_steps;
 
@@ -20,7 +20,7 @@ struct TrainRequest {
 };
 
 // The model is in the ledger before it is written to `out`, and a replay writes it again. While the
-// run lasts, its checkpoint lies beside `out`.
+// run lasts, its checkpoint lies beside `out`, or else beside the ledger.
 Json train_model(const data::Dataset& dataset, const TrainRequest& request,
                  const train::Watcher& watcher = {});
 

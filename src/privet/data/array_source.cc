@@ -14,22 +14,6 @@ namespace {
 
 constexpr std::size_t kPartBytes = 1 << 18;
 
-// Axes of length 1 change nothing, and either side may be flat. Axes in another order would
-// silently scramble an image.
-void require_shape(const ArrayFile& file, const ReadRequest::Field& field) {
-  std::vector<std::int64_t> stored = file.row_shape();
-  std::vector<std::int64_t> declared = field.shape;
-  std::erase(stored, 1);
-  std::erase(declared, 1);
-  const bool same_size = ArrayColumn{stored, {}}.elements() == ArrayColumn{declared, {}}.elements();
-  if (same_size && (stored == declared || stored.size() == 1 || declared.size() == 1)) return;
-  throw InputError(
-      "the rows of '{}' have the shape [{}], and the column '{}' {}; correct its `shape`{}",
-      file.path().string(), fmt::join(file.row_shape(), ", "), field.name,
-      field.shape.empty() ? "has none" : fmt::format("has [{}]", fmt::join(field.shape, ", ")),
-      same_size ? ", or transpose the array" : "");
-}
-
 class ArrayParts {
  public:
   ArrayParts(const ArrayFiles& files, const ReadRequest& request) : request_(request) {
@@ -37,7 +21,9 @@ class ArrayParts {
     for (const auto& file : files) names.push_back(file.first);
     for (const int index : NameIndex(names).find(request.names(), "the [source] table")) {
       const ArrayFile& file = files_.emplace_back(files[index].second);
-      require_shape(file, request.fields[files_.size() - 1]);
+      const ReadRequest::Field& field = request.fields[files_.size() - 1];
+      require_shape(file.row_shape(), fmt::format("'{}'", file.path().string()), field.name,
+                    field.shape);
     }
     // Even to count rows one file is read through: only that shows its header to be true.
     if (files_.empty()) files_.emplace_back(files.front().second);
@@ -98,6 +84,23 @@ class ArraySource final : public Source {
 };
 
 }  // namespace
+
+// Axes of length 1 change nothing, and either side may be flat. Axes in another order would
+// silently scramble an image.
+void require_shape(const std::vector<std::int64_t>& of_rows, std::string_view array,
+                   std::string_view column, const std::vector<std::int64_t>& of_column) {
+  std::vector<std::int64_t> stored = of_rows;
+  std::vector<std::int64_t> declared = of_column;
+  std::erase(stored, 1);
+  std::erase(declared, 1);
+  const bool same_size = ArrayColumn{stored, {}}.elements() == ArrayColumn{declared, {}}.elements();
+  if (same_size && (stored == declared || stored.size() == 1 || declared.size() == 1)) return;
+  throw InputError(
+      "the rows of {} have the shape [{}], and the column '{}' {}; correct its `shape`{}", array,
+      fmt::join(of_rows, ", "), column,
+      of_column.empty() ? "has none" : fmt::format("has [{}]", fmt::join(of_column, ", ")),
+      same_size ? ", or transpose the array" : "");
+}
 
 std::shared_ptr<const Source> array_source(ArrayFiles files) {
   return std::make_shared<ArraySource>(std::move(files));

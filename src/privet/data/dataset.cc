@@ -49,7 +49,13 @@ void require_not_part_of(const Dataset& dataset, const fs::path& output) {
 }
 
 std::string fingerprint(const Dataset& dataset) {
-  return dataset.source ? dataset.source->fingerprint() : "";
+  if (!dataset.source) return "";
+  std::vector<std::string> stored;
+  if (dataset.has_people()) stored.push_back(dataset.privacy_unit);
+  for (const Column& column : dataset.columns) {
+    if (column.as<DerivedColumn>() == nullptr) stored.push_back(column.name);
+  }
+  return dataset.source->fingerprint_of(stored, RowOrder::kSame);
 }
 
 }  // namespace privet::data

@@ -101,7 +101,7 @@ void read_source(const Json* source, DatasetFile& file) {
     return;
   }
   for (const auto& item : source->items()) {
-    file.arrays.emplace_back(item.key(), file.dataset.path.parent_path() / name_in(item.value()));
+    file.arrays.emplace_back(item.key(), file.folder / name_in(item.value()));
   }
 }
 
@@ -116,7 +116,7 @@ DatasetFile read_dataset_file(const fs::path& path) {
   const std::string text = read_file(path, "dataset file", kMaxFileBytes);
   try {
     const Json json = parse_toml(text);
-    DatasetFile file{dataset_from(json, path.parent_path()), {}, {}};
+    DatasetFile file{dataset_from(json, path.parent_path()), path.parent_path(), {}, {}};
     file.dataset.path = path;
     if (file.dataset.ledger.empty())
       file.dataset.ledger = fs::path(path).replace_extension(".ledger");
@@ -125,6 +125,12 @@ DatasetFile read_dataset_file(const fs::path& path) {
   } catch (const InputError& error) {
     throw InputError("in the dataset file '{}', {}", path.string(), error.what());
   }
+}
+
+DatasetFile dataset_file_from(const Json& keys, const fs::path& folder) {
+  DatasetFile file{dataset_from(keys, folder), folder, {}, {}};
+  if (const Json* source = Keys(keys).find("source")) read_source(source, file);
+  return file;
 }
 
 Dataset parse_declarations(std::string_view toml) { return dataset_from(parse_toml(toml), ""); }

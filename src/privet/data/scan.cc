@@ -6,6 +6,7 @@
 #include <limits>
 #include <mutex>
 
+#include "privet/base/interruption.h"
 #include "privet/data/batch_reader.h"
 
 namespace privet::data {
@@ -71,6 +72,7 @@ std::int64_t read_part(const Part& part, std::uint64_t index, const PartQueue& q
     reader.bind(part, rows, schema, records);
     const auto step = static_cast<std::int64_t>(plan.batch_rows);
     for (std::int64_t first = 0; first < records.length; first += step) {
+      stop_if_asked();
       Batch& batch =
           reader.read({first, static_cast<std::size_t>(std::min(step, records.length - first))});
       batch.position = position++;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "privet/base/interruption.h"
 #include "privet/data/byte_stream.h"
 #include "privet/data/text.h"
 
@@ -47,6 +48,7 @@ std::string Source::fingerprint() const {
   for (const fs::path& path : files()) {
     InputFile file(path);
     for (std::size_t size = block.size(); size == block.size();) {
+      stop_if_asked();
       size = file.read(block);
       chain = chained_hash(chain, {block.data(), size});
     }

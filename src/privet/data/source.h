@@ -39,6 +39,8 @@ struct Part {
 // Gives the parts in order, and then nothing. One thread at a time calls it.
 using Parts = std::function<std::optional<Part>()>;
 
+enum class RowOrder : std::uint8_t { kAny, kSame };
+
 class Source {
  public:
   virtual ~Source() = default;
@@ -53,6 +55,12 @@ class Source {
   virtual bool would_read(const std::filesystem::path& /*path*/) const { return false; }
 
   virtual std::string fingerprint() const;  // Of the bytes of `files`.
+
+  // Changes when these columns do, and under kSame when their rows change places. It may also
+  // change with the rest of the source.
+  virtual std::string fingerprint_of(std::span<const std::string> /*columns*/, RowOrder) const {
+    return fingerprint();
+  }
 };
 
 std::string chained_hash(std::string chain, std::string_view bytes);  // A step of a fingerprint.

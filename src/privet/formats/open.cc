@@ -11,9 +11,9 @@ namespace {
 namespace fs = std::filesystem;
 
 data::Dataset with_source(data::DatasetFile file, Origin origin) {
-  file.dataset.source = file.arrays.empty() ? file_source(file.dataset.path.parent_path(),
-                                                          std::move(file.tables), origin)
-                                            : data::array_source(std::move(file.arrays));
+  file.dataset.source = file.arrays.empty()
+                            ? file_source(std::move(file.folder), std::move(file.tables), origin)
+                            : data::array_source(std::move(file.arrays));
   return std::move(file.dataset);
 }
 
@@ -33,6 +33,12 @@ std::string only_array_column(const data::Dataset& declarations, const fs::path&
 
 data::Dataset open_dataset(const fs::path& path) {
   return with_source(data::read_dataset_file(path), Origin::kDataset);
+}
+
+data::Dataset open_dataset(const Json& keys, const fs::path& folder) {
+  data::DatasetFile file = data::dataset_file_from(keys, folder);
+  if (file.tables.empty() && file.arrays.empty()) return std::move(file.dataset);
+  return with_source(std::move(file), Origin::kDataset);
 }
 
 data::Dataset open_rows(data::Dataset declarations, const fs::path& file) {

@@ -6,6 +6,7 @@
 #include <bit>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <sstream>
 #include <vector>
 
 #include "privet/base/errors.h"
@@ -44,14 +45,8 @@ std::size_t count_keys(std::string_view json) {
 
 class Reader {
  public:
-  Reader(const std::filesystem::path& path, FileKind kind)
-      : kind_(kind), what_(fmt::format("the {} '{}'", noun_of(kind), path.string())) {
-    std::error_code error;
-    left_ = std::filesystem::file_size(path, error);
-    if (error) throw InputError("cannot read {}: {}", what_, error.message());
-    stream_.open(path, std::ios::binary);
-    if (!stream_) throw InputError("cannot read {}: it cannot be opened", what_);
-  }
+  Reader(std::istream& stream, std::uint64_t bytes, FileKind kind, std::string what)
+      : kind_(kind), what_(std::move(what)), stream_(stream), left_(bytes) {}
 
   ModelFile read() {
     Json header = read_header();
@@ -159,8 +154,8 @@ class Reader {
 
   FileKind kind_;
   std::string what_;
-  std::ifstream stream_;
-  std::uint64_t left_ = 0;
+  std::istream& stream_;
+  std::uint64_t left_;
 };
 
 }  // namespace
@@ -191,7 +186,18 @@ std::string model_file_bytes(FileKind kind, const ModelFile& file) {
 }
 
 ModelFile read_model_file(const std::filesystem::path& path, FileKind kind) {
-  return Reader(path, kind).read();
+  const std::string what = fmt::format("the {} '{}'", noun_of(kind), path.string());
+  std::error_code error;
+  const std::uint64_t bytes = std::filesystem::file_size(path, error);
+  if (error) throw InputError("cannot read {}: {}", what, error.message());
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) throw InputError("cannot read {}: it cannot be opened", what);
+  return Reader(stream, bytes, kind, what).read();
+}
+
+ModelFile model_file_from_bytes(std::string_view bytes, FileKind kind) {
+  std::istringstream stream{std::string(bytes)};
+  return Reader(stream, bytes.size(), kind, fmt::format("the {}", noun_of(kind))).read();
 }
 
 }  // namespace privet::nn

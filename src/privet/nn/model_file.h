@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "privet/nn/architecture.h"
 #include "privet/nn/tensor.h"
@@ -27,5 +28,6 @@ std::string model_file_bytes(FileKind kind, const ModelFile& file);
 
 // Throws InputError for a file that is damaged, of another kind or from a later format version.
 ModelFile read_model_file(const std::filesystem::path& path, FileKind kind);
+ModelFile model_file_from_bytes(std::string_view bytes, FileKind kind);
 
 }  // namespace privet::nn

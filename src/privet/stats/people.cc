@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "privet/base/interruption.h"
+
 namespace privet::stats {
 namespace {
 
@@ -71,6 +73,7 @@ void People::deliver(Worker& worker, Parcel& parcel, Shard& shard) const {
 std::int64_t People::finish(ThreadPool& pool, Take take) {
   std::atomic<std::int64_t> people = 0;
   pool.for_each(kShards, [&](int worker, std::size_t index) {
+    stop_if_asked();
     Shard& shard = shards_[index];
     for (Worker& owner : workers_) deliver(workers_[worker], owner.parcels[index], shard);
     people += static_cast<std::int64_t>(shard.numbers.size());

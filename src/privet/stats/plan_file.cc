@@ -45,11 +45,13 @@ Options settings_of(const Json& release) {
 
 }  // namespace
 
-void read_plan_file(const std::string& path, absl::FunctionRef<void(const Options&)> take) {
-  const std::string text = read_file(path, "plan file", kMaxBytes);
+void read_plan_file(const Options& options, absl::FunctionRef<void(const Options&)> take) {
+  const std::string path = options.text("plan").value();
+  const auto listed = options.text("plan-json");
+  const std::string text = listed ? *listed : read_file(path, "plan file", kMaxBytes);
   std::string place = path;
   try {
-    const Json top = parse_toml(text);
+    const Json top = listed ? Json{{"release", parse_json(text, "the list")}} : parse_toml(text);
     const Json releases = top.value("release", Json());
     if (top.size() != 1 || !releases.is_array() || releases.empty() ||
         releases.size() > kMaxReleases || !std::ranges::all_of(releases, &Json::is_object)) {

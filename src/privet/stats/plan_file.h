@@ -14,6 +14,7 @@ inline constexpr std::size_t kMaxReleases = 1000;
 
 // Hands over the settings of each release, as if they had been typed as flags. An InputError, also
 // one from `take`, names the file and the release.
-void read_plan_file(const std::string& path, absl::FunctionRef<void(const Options&)> take);
+// The file is that of "plan", unless "plan-json" holds the list of releases itself.
+void read_plan_file(const Options& options, absl::FunctionRef<void(const Options&)> take);
 
 }  // namespace privet::stats

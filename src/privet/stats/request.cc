@@ -246,7 +246,7 @@ std::vector<Release> parse_plan(const data::Dataset& dataset, const Options& opt
   if (options.has("error")) throw InputError("--error is for one statistic: give a plan --epsilon");
   std::vector<Release> releases;
   std::set<std::string> names;
-  read_plan_file(*options.text("plan"), [&](const Options& own) {
+  read_plan_file(options, [&](const Options& own) {
     Release release = parse_planned(dataset, with_shared(own, options));
     release.post_processing = release.post_processing.with(PostProcessing::from(options));
     if (!release.name) release.name = default_name(release, releases.size() + 1);

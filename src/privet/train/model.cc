@@ -34,6 +34,20 @@ Model model_of(nn::ModelFile file) {
           recipe_from_json(part("recipe")), file.metadata["privacy"]};
 }
 
+Model checked_model(nn::ModelFile file, const std::string& what) {
+  const auto damaged = [&](const std::exception& cause) {
+    return InputError("{} is damaged ({}); use a file that 'privet train' wrote", what,
+                      cause.what());
+  };
+  try {
+    return model_of(std::move(file));
+  } catch (const InputError& error) {
+    throw damaged(error);
+  } catch (const Json::exception& error) {
+    throw damaged(error);
+  }
+}
+
 double row_loss(nn::Task task, std::span<const float> outputs, float target,
                 std::span<double> scratch) {
   if (task == nn::Task::kRegression) {
@@ -53,18 +67,12 @@ std::string model_bytes(const Model& model) {
 }
 
 Model read_model(const std::filesystem::path& path) {
-  nn::ModelFile file = nn::read_model_file(path, nn::FileKind::kModel);
-  const auto damaged = [&](const std::exception& cause) {
-    return InputError("the model '{}' is damaged ({}); use a file that 'privet train' wrote",
-                      path.string(), cause.what());
-  };
-  try {
-    return model_of(std::move(file));
-  } catch (const InputError& error) {
-    throw damaged(error);
-  } catch (const Json::exception& error) {
-    throw damaged(error);
-  }
+  return checked_model(nn::read_model_file(path, nn::FileKind::kModel),
+                       fmt::format("the model '{}'", path.string()));
+}
+
+Model model_from_bytes(std::string_view bytes) {
+  return checked_model(nn::model_file_from_bytes(bytes, nn::FileKind::kModel), "the model");
 }
 
 void require_place_for_model(const std::filesystem::path& path) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "privet/base/threads.h"
@@ -25,6 +26,7 @@ struct Model {
 
 std::string model_bytes(const Model& model);          // A safetensors file.
 Model read_model(const std::filesystem::path& path);  // Throws InputError.
+Model model_from_bytes(std::string_view bytes);       // So does this.
 std::string onnx_bytes(const Model& model);
 
 // Throws InputError unless a model can be written there, and would replace only another model.
