@@ -1,0 +1,130 @@
+"""NumPy arrays and pandas series as Arrow columns. This needs no pyarrow."""
+
+import sys
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from ._core import Column
+from .errors import InputError
+
+_FORMATS = {
+    np.dtype(code): arrow
+    for code, arrow in zip(
+        ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"], "cCsSiIlLfg", strict=True
+    )
+}
+_TIME_FORMATS = {"s": "tss:", "ms": "tsm:", "us": "tsu:", "ns": "tsn:"}
+
+
+class Converter:
+    """Converts one column. What can be written to is copied, so later changes do not reach it."""
+
+    def __init__(self, name: str, decimal: str) -> None:
+        self._name = name
+        self._decimal = decimal
+
+    def column(self, cells: Any) -> Column:
+        """Any sequence of cells."""
+        library = type(cells).__module__.partition(".")[0]
+        if library == "pandas":
+            return self._series(sys.modules["pandas"].Series(cells, copy=False))
+        if library == "polars" and cells.dtype.is_object():  # Its stream would hold addresses.
+            return self._objects(cells.to_list())
+        if library == "pyarrow" and not hasattr(cells, "__arrow_c_stream__"):
+            cells = sys.modules["pyarrow"].chunked_array([cells])
+        if hasattr(cells, "__arrow_c_stream__"):
+            return Column.of_stream(cells.__arrow_c_stream__())
+        if isinstance(cells, list | tuple):
+            return self._objects(list(cells))
+        if isinstance(cells, np.ma.MaskedArray):
+            return self._array(cells.data, np.ma.getmaskarray(cells))
+        return self._array(np.asarray(cells))
+
+    def _series(self, series: Any) -> Column:
+        pandas, dtype = sys.modules["pandas"], series.dtype
+        if isinstance(dtype, pandas.CategoricalDtype) and len(dtype.categories):
+            codes = series.array.codes
+            return self._array(codes, codes < 0).as_codes_of(
+                self._array(dtype.categories.to_numpy())
+            )
+        if isinstance(dtype, pandas.DatetimeTZDtype):
+            return self._array(series.dt.tz_localize(None).to_numpy())
+        if isinstance(series.array, pandas.arrays.ArrowExtensionArray):
+            return self.column(series.array.__arrow_array__())
+        if hasattr(dtype, "numpy_dtype"):  # Nullable: as floats, long IDs would lose digits.
+            values = series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+            return self._array(values, series.isna().to_numpy())
+        return self._array(series.to_numpy())
+
+    def _array(self, values: np.ndarray, missing: np.ndarray | None = None) -> Column:
+        kind = values.dtype.kind
+        if values.ndim == 0 or (values.ndim > 1 and kind not in "biuf") or kind in "cmV":
+            raise InputError(
+                f"the column '{self._name}' ({values.dtype}, {values.ndim} axes) holds neither a "
+                "number, a date or a text in each row, nor an array of numbers"
+            )
+        if kind in "biuf":
+            column = self._numbers(values)
+        elif kind == "M":
+            column = self._times(values)
+            missing = np.isnat(values) | (False if missing is None else missing)
+        else:
+            column = self._objects(values.tolist())
+        if missing is None or not missing.any():
+            return column
+        valid = ~missing.reshape(len(missing), -1).any(axis=1)
+        return column.with_nulls(np.packbits(valid, bitorder="little").tobytes())
+
+    def _numbers(self, values: np.ndarray) -> Column:
+        if values.dtype.kind == "b":
+            codes = Column.of_array(values.astype(np.uint8, order="C"), "C")
+            return codes if values.ndim > 1 else codes.as_codes_of(self._objects([False, True]))
+        dtype = values.dtype.newbyteorder("=")
+        dtype = dtype if dtype in _FORMATS else np.dtype(float)
+        return Column.of_array(values.astype(dtype, order="C"), _FORMATS[dtype])
+
+    def _times(self, values: np.ndarray) -> Column:
+        unit, count = np.datetime_data(values.dtype)
+        if unit in "YMWD":
+            return Column.of_array(values.astype("M8[D]").astype(np.int32), "tdD")
+        unit = unit if unit in _TIME_FORMATS and count == 1 else "s"
+        return Column.of_array(values.astype(f"M8[{unit}]").view(np.int64), _TIME_FORMATS[unit])
+
+    def _objects(self, cells: list[Any]) -> Column:
+        if not cells or not isinstance(cells[0], np.ndarray | list | tuple):
+            return Column.of_objects(cells, self._bytes)
+        try:
+            rows = np.array(cells)
+        except ValueError:
+            raise InputError(f"the rows of '{self._name}' are not all of one shape") from None
+        return self._array(rows)
+
+    def _bytes(self, cell: Any) -> bytes:
+        """What a file would hold. A lone surrogate stays invalid, for the scan to name its row."""
+        return cell if isinstance(cell, bytes) else self._text(cell).encode(errors="surrogatepass")
+
+    def _text(self, cell: Any) -> str:
+        if isinstance(cell, Enum):
+            return self._text(cell.value)
+        if isinstance(cell, bool | np.bool_):
+            return "true" if cell else "false"
+        if isinstance(cell, float | np.floating | Decimal):
+            # 7.0 and 7 are one ID, as they are in a column of floats.
+            whole = not isinstance(cell, Decimal) and float(cell).is_integer()
+            return str(int(cell)) if whole else str(cell).replace(".", self._decimal)
+        if type(cell).__name__ in ("NAType", "NaTType") or (
+            isinstance(cell, np.datetime64) and np.isnat(cell)
+        ):
+            return ""
+        # An object's default text holds its address, which would make each row a person.
+        has_text = any("__str__" in vars(kind) for kind in type(cell).__mro__[:-1])
+        if isinstance(cell, str | int | date) or (has_text and not hasattr(cell, "__len__")):
+            return str(cell)
+        raise InputError(
+            f"the column '{self._name}' holds an object of type {type(cell).__name__}; convert "
+            "its cells to numbers, dates or text"
+        )
