@@ -224,6 +224,47 @@ TEST(DpSgd, LetsOutNoMoreThanWasPaidFor) {
   EXPECT_THROW(mechanism.next_batch(), std::logic_error);
 }
 
+TEST(DpSgd, SamplesBeforeItIsPaidButStepsOnlyOnTheReceiptForItsEvent) {
+  const accounting::SampledGaussian event{SampleRate(1), NoiseMultiplier(2)};
+  const auto receipt = [](const accounting::SampledGaussian& paid) {
+    return std::move(testing::seeded_charge({{paid, 3}}, 1).open_stage(0)[0]);
+  };
+  auto bits = random::BitSource::insecure(2);
+  DpSgd mechanism(event, bits, Trial().settings, {10, {}});
+  EXPECT_EQ(members(mechanism.draw_batch()), first_units(10));
+  EXPECT_THROW(mechanism.begin_step(), std::logic_error);
+  EXPECT_THROW(mechanism.pay(receipt({SampleRate(0.5), NoiseMultiplier(2)})), std::logic_error);
+  mechanism.pay(receipt(event));
+  EXPECT_EQ(mechanism.steps_left(), 3);
+  EXPECT_THROW(mechanism.pay(receipt(event)), std::logic_error);
+}
+
+TEST(DpSgd, SumsThatTheCallerKeepsGiveTheSameRelease) {
+  constexpr std::size_t kLength = 9 * DpSgd::kBlock + 3;
+  Trial trial;
+  trial.settings.arithmetic.parameters = kLength;
+  random::on_every_target([&] {
+    DpSgd own = trial.start();
+    DpSgd callers = trial.start();
+    own.begin_step();
+    callers.begin_step();
+    std::vector<float> sum(kLength);
+    std::vector<double> earlier(kLength);
+    for (int term = 0; term < 3; ++term) {
+      add_on_grid(sum, callers.grid_step(), earlier.data());
+      std::ranges::generate(
+          sum, [x = 0.1F + static_cast<float>(term)]() mutable { return std::sin(++x) / 1000; });
+      std::ranges::copy(sum, own.next_sum(0).begin());
+    }
+    const auto in_turn = [](std::size_t count, DpSgd::Body body) {
+      for (std::size_t index = 0; index < count; ++index) body(0, index);
+    };
+    callers.release(in_turn, sum, earlier);
+    EXPECT_EQ(sum, released(own, trial));
+    EXPECT_THROW(callers.release(in_turn, sum, earlier), std::logic_error);
+  });
+}
+
 TEST(DpSgd, RefusesNoiseWithoutAClip) {
   Trial trial;
   trial.settings.clip_norm.reset();

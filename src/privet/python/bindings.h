@@ -12,5 +12,6 @@ void bind_frames(nanobind::module_& module);
 void bind_tables(nanobind::module_& module);
 void bind_program(nanobind::module_& module);
 void bind_torch_kernels(nanobind::module_& module);
+void bind_torch_run(nanobind::module_& module);
 
 }  // namespace privet::python

@@ -9,4 +9,5 @@ NB_MODULE(_core, module) {
   python::bind_tables(module);
   python::bind_device_noise(module);
   python::bind_torch_kernels(module);
+  python::bind_torch_run(module);
 }

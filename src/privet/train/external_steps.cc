@@ -13,20 +13,28 @@ namespace {
 
 constexpr double kLeastClipShare = 0.75;
 
-// More than a batch has, but for a chance below 1e-20, if the public size is right.
-std::size_t ample_rows(double batch, std::size_t max_rows) {
-  return static_cast<std::size_t>(batch + 10 * std::sqrt(batch) + 16) * max_rows;
+// How many rows people have is not public. Room for more would cost every run more of its margin.
+constexpr std::size_t kUsualUnitRows = 4;
+
+// More than a batch of such units has, but for a chance below 1e-20, if the public size is right.
+std::size_t ample_rows(double batch, std::size_t unit_rows) {
+  return static_cast<std::size_t>(batch + 10 * std::sqrt(batch) + 16) * unit_rows;
+}
+
+std::size_t default_rows(double batch, std::size_t max_rows) {
+  return std::max(ample_rows(batch, std::min(max_rows, kUsualUnitRows)), max_rows);
 }
 
 // Each microbatch costs the caller a pass through its model, so they are as few as will mostly fit.
 // People are taken to have one row, and a microbatch that comes out too large is split.
 mechanisms::MicrobatchShape shape_of(double batch, std::size_t max_rows, const ExternalData& data) {
-  const std::size_t ample = ample_rows(batch, max_rows);
-  const std::size_t capacity = std::clamp(data.microbatch_rows.value_or(ample), max_rows, ample);
+  const std::size_t capacity =
+      std::clamp(data.microbatch_rows.value_or(default_rows(batch, max_rows)), max_rows,
+                 ample_rows(batch, max_rows));
   const auto room = static_cast<double>(capacity);
+  const double own = batch / data.share.ranks;
   const double filled = std::max(room - 1.5 * std::sqrt(room), room / 2);
-  const double count = capacity == ample ? 1 : std::ceil(batch / data.share.ranks / filled);
-  return {static_cast<std::size_t>(count), capacity};
+  return {static_cast<std::size_t>(std::ceil(own / filled)), capacity};
 }
 
 mechanisms::DpSgdSettings settings_for(const Json& statement, const ExternalData& data,
@@ -37,7 +45,7 @@ mechanisms::DpSgdSettings settings_for(const Json& statement, const ExternalData
   const mechanisms::MicrobatchShape shape = shape_of(batch, max_rows, data);
   // As in the native trainer, small microbatches share one margin, and so give one update.
   const std::size_t rows =
-      std::max(shape.max_rows, std::min(ample_rows(batch, max_rows), kMaxMicrobatchRows));
+      std::max(shape.max_rows, std::min(default_rows(batch, max_rows), kMaxMicrobatchRows));
   return {.clip_norm = std::isinf(clip) ? std::nullopt : std::optional(ClipNorm(clip)),
           .public_size = statement.at("size"),
           .arithmetic = {statement.at("parameters"), max_rows, rounding(rows + max_rows, max_rows)},
@@ -71,7 +79,9 @@ void require_unit(const std::string& unit, bool has_people) {
 }  // namespace
 
 ExternalSteps::ExternalSteps(const Json& statement, const ExternalData& data, Rounding rounding)
-    : has_people_(!data.unit_of_row.empty()), mechanism_(start(statement, data, rounding)) {
+    : workers_(data.workers),
+      has_people_(!data.unit_of_row.empty()),
+      mechanism_(start(statement, data, rounding)) {
   const double kept =
       mechanism_.margin().unit_norm / number_from_json(statement.at("max_grad_norm"));
   if (kept < kLeastClipShare) {

@@ -53,6 +53,7 @@ class ExternalSteps {
   ~ExternalSteps() = default;
 
   mechanisms::DpSgd& mechanism() { return mechanism_; }
+  int workers() const { return workers_; }
   bool dropped_rows() const { return dropped_rows_; }  // For the curator alone.
 
   std::vector<ExternalMicrobatch> draw_batch();  // None for an empty batch.
@@ -62,6 +63,7 @@ class ExternalSteps {
   void keep_share(const ExternalData& data, std::size_t units, std::size_t max_rows,
                   random::BitSource& bits);
 
+  int workers_;
   bool has_people_;
   bool dropped_rows_ = false;
   std::vector<std::uint32_t> rows_;  // Of this process's units, which begin at `starts_`.

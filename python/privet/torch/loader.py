@@ -1,0 +1,178 @@
+"""The user's loader, with privet's Poisson batches in place of its own."""
+
+import hashlib
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils import data
+
+from privet import InputError
+
+from .batches import take_rows
+from .passes import log
+from .run import Microbatch, Rows, Run
+
+_REPLACED = (data.SequentialSampler, data.RandomSampler, data.DistributedSampler)
+
+
+def require_replaceable(loader: data.DataLoader[Any], has_people: bool) -> None:
+    """Refuses a loader that does more than go over each row once, since that would be lost."""
+    if not isinstance(loader, data.DataLoader):
+        raise InputError(
+            "data_loader must be a torch DataLoader. For another run, pass the original one, and "
+            "not the loader that make_private returned."
+        )
+    dataset, sampler = loader.dataset, loader.sampler
+    if isinstance(dataset, data.IterableDataset) or not hasattr(dataset, "__len__"):
+        raise InputError(
+            "privet samples rows at random, which an iterable dataset does not allow. Give the "
+            "loader a dataset with __getitem__ and __len__."
+        )
+    if loader.batch_size is None:
+        raise InputError(
+            "privet draws the batches itself, so the loader must have a batch_size, which is their "
+            "expected size, and no batch_sampler"
+        )
+    if len(dataset) == 0:
+        raise InputError("the loader's dataset has no rows")
+    resampled = isinstance(sampler, data.RandomSampler) and sampler.replacement
+    partial = not isinstance(sampler, data.DistributedSampler) and len(sampler) != len(dataset)  # type: ignore[arg-type]
+    if type(sampler) not in _REPLACED or resampled or partial:
+        raise InputError(
+            f"the loader's {type(sampler).__name__} would be lost: the guarantee needs every unit "
+            "to be in a batch independently, at one rate. Leave the sampler out. For a part of the "
+            "data use torch.utils.data.Subset, and to favour some rows weight their losses."
+        )
+    rows = _underneath(dataset)[1]
+    if rows is not None and not has_people and len(np.unique(rows)) < len(rows):
+        raise InputError(
+            "the Subset has a row more than once, so that row would get less protection than is "
+            "charged. Take each row once, and weight its loss."
+        )
+
+
+def announce_replacement(loader: data.DataLoader[Any]) -> None:
+    if type(loader.sampler) is not data.SequentialSampler:
+        log.warning(
+            "privet replaces the loader's %s with Poisson sampling: batches vary in size, around "
+            "%d units over all ranks",
+            type(loader.sampler).__name__,
+            loader.batch_size,
+        )
+
+
+def digest(dataset: Any, unit_of_row: Rows | None) -> str:
+    """Differs between processes whose rows are in another order, as far as that is cheap to see."""
+    source, rows = _underneath(dataset)
+    seen = [np.array(len(dataset)), rows, unit_of_row]
+    if type(source) is data.TensorDataset:
+        stride = len(source) // 64 + 1
+        seen += [
+            t[::stride].flatten().contiguous().view(torch.uint8).numpy(force=True)
+            for t in source.tensors
+        ]
+    return hashlib.sha256(b"".join(each.tobytes() for each in seen if each is not None)).hexdigest()
+
+
+def _underneath(dataset: Any) -> tuple[Any, Rows | None]:
+    """The dataset below any Subsets, and which of its rows those take."""
+    rows = None
+    while type(dataset) is data.Subset:
+        indices = np.asarray(dataset.indices, dtype=np.int64) % len(dataset.dataset)  # type: ignore[arg-type]
+        dataset, rows = dataset.dataset, indices if rows is None else indices[rows]
+    return dataset, rows
+
+
+class _TensorRows(data.Dataset[Any]):
+    """A TensorDataset's batch in one gather a tensor, where a loader would stack it row by row."""
+
+    def __init__(self, tensors: Sequence[Tensor], rows: Rows | None) -> None:
+        self._tensors, self._rows = tensors, rows
+
+    def __getitems__(self, rows: Rows) -> list[Tensor]:
+        index = torch.from_numpy(rows if self._rows is None else self._rows[rows])
+        return [tensor.index_select(0, index.to(tensor.device)) for tensor in self._tensors]
+
+
+class _Feed:
+    """The batch sampler of the inner loader, which is given each pass's rows."""
+
+    rows: Iterator[Any]
+
+    def __iter__(self) -> Iterator[Any]:
+        return self.rows
+
+
+class PrivateLoader:
+    """Yields Poisson batches, or with `microbatch_size` their parts.
+
+    Pass k ends at step ceil(k / sample_rate), and a pass that was left early is taken up where it
+    stopped. The length is the most steps in a pass. It follows from the public size alone.
+    """
+
+    def __init__(self, loader: data.DataLoader[Any], run: Run) -> None:
+        assert loader.batch_size is not None
+        self.dataset = loader.dataset
+        self.batch_size: int = loader.batch_size
+        self._run = run
+        self._size: int = run.statement["size"]
+        # A resumed script may loop over all its epochs again. Those that are done are then empty.
+        self._passes_done_before = run.steps_before * self.batch_size // self._size
+        self._feed = _Feed()
+        source, rows = _underneath(loader.dataset)
+        self._gathers = (
+            type(source) is data.TensorDataset and loader.collate_fn is data.default_collate
+        )
+        if self._gathers:
+            self._inner = data.DataLoader(
+                _TensorRows(source.tensors, rows),
+                batch_sampler=self._feed,
+                collate_fn=list,
+                pin_memory=loader.pin_memory,
+            )
+        else:
+            kept = (
+                "num_workers collate_fn pin_memory timeout worker_init_fn multiprocessing_context "
+                "generator prefetch_factor persistent_workers"
+            )
+            settings = {name: getattr(loader, name) for name in kept.split()}
+            self._inner = data.DataLoader(loader.dataset, batch_sampler=self._feed, **settings)
+
+    def __len__(self) -> int:
+        return min(self._end_of_pass(1), self._run.steps_paid)
+
+    def __iter__(self) -> Iterator[Any]:
+        run = self._run
+        run.require_usable()
+        end = self._end_of_pass(run.steps_taken * self.batch_size // self._size + 1)
+        if run.steps_taken < run.steps_paid:
+            end = min(end, run.steps_paid)
+        elif self._passes_done_before > 0:
+            self._passes_done_before -= 1
+            return
+        loading: deque[Microbatch] = deque()
+        rows = self._feed.rows = _rows_to_load(run.microbatches(end), loading, self._gathers)
+        for batch in self._inner:
+            if self._inner.persistent_workers and self._feed.rows is not rows:
+                raise InputError("persistent workers serve one pass at a time; use the latest")
+            microbatch = loading.popleft()
+            loaded = batch if len(microbatch.rows) else take_rows(batch, 1, [])
+            run.hand_out(microbatch, loaded)
+            yield loaded
+
+    def _end_of_pass(self, number: int) -> int:
+        return -(-number * self._size // self.batch_size)
+
+
+def _rows_to_load(
+    microbatches: Iterator[Microbatch], loading: deque[Microbatch], as_arrays: bool
+) -> Iterator[Any]:
+    for microbatch in microbatches:
+        loading.append(microbatch)
+        # No collate function takes zero rows, so an empty batch borrows one for its shapes.
+        rows = microbatch.rows if len(microbatch.rows) else np.zeros(1, np.int64)
+        yield rows if as_arrays else rows.tolist()

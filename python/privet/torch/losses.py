@@ -1,0 +1,160 @@
+"""Keeps the loss a sum of terms that each depend on one example.
+
+Clipping bounds a unit's own gradient. If the unit also changes the others' gradients, as through a
+divisor that counts the batch's tokens, their sum can move by far more than the clip norm.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.graph import Node
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+from privet import InputError
+
+_LIKELIHOODS = (functional.cross_entropy, functional.nll_loss)
+_DIVISIONS = (Tensor.div, Tensor.div_, Tensor.__truediv__, Tensor.__itruediv__, torch.div)
+_WATCHED = {id(function) for function in (*_LIKELIHOODS, *_DIVISIONS, Tensor.backward)}
+
+_REFUSAL = "privet refusal"  # A key in the metadata of a node that the loss must not depend on.
+_ADDITIVE = ("AddBackward", "SubBackward", "NegBackward", "ToCopyBackward", "CloneBackward")
+_MEAN, _SUM = 1, 2  # As PyTorch's losses save their reduction.
+
+PER_EXAMPLE = (
+    "Compute one loss for each example, as in (losses * mask).sum(1) / mask.sum(1).clamp(min=1), "
+    "and take the mean of those."
+)
+_BATCH_DIVISOR = (
+    "the loss is divided by a tensor, such as the number of tokens in the batch, so each example "
+    f"changes the others' gradients. {PER_EXAMPLE} Write a constant divisor as a Python number."
+)
+_SELECTION = (
+    "the loss is a mean over a selection from the batch, so each example changes the others' "
+    f"gradients. {PER_EXAMPLE} cross_entropy may be given all positions, with ignore_index."
+)
+_NOT_A_MEAN = (
+    'the loss is a sum that is not divided by the number of rows, but loss_reduction is "mean". '
+    'Pass loss_reduction="sum" if it is a sum over examples, or one divided by a constant. If the '
+    f"divisor counts something in the batch, it mixes examples. {PER_EXAMPLE}"
+)
+_NOT_A_SUM = (
+    'the loss is a mean over the batch, but loss_reduction is "sum". Pass loss_reduction="mean", '
+    'or give the loss reduction="sum".'
+)
+
+
+class LossGuard(TorchFunctionMode):
+    """Between a microbatch's forward pass and its step: makes the likelihood losses per-example,
+    and refuses in `backward()` the commonest losses that are not."""
+
+    def __init__(
+        self, rows: int, loss_reduction: str | None, before_backward: Callable[[], None]
+    ) -> None:
+        """Without a reduction nothing is refused, which suits microbatches of one row."""
+        self._rows = rows
+        self._loss_reduction = loss_reduction
+        self._before_backward = before_backward
+        self._active = True
+
+    def leave(self) -> None:
+        """Unlike __exit__, this is safe where the guard is not on top of this thread's modes."""
+        self._active = False
+        current = torch.overrides._get_current_function_mode
+        while isinstance(top := current(), LossGuard) and not top._active:  # type: ignore[no-untyped-call]
+            top.__exit__(None, None, None)  # type: ignore[no-untyped-call]
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if id(function) not in _WATCHED or not self._active:
+            return function(*args, **kwargs) if kwargs else function(*args)
+        kwargs = kwargs or {}
+        if function in _LIKELIHOODS:
+            return self._likelihood(function, *args, **kwargs)
+        if function in _DIVISIONS:
+            result = function(*args, **kwargs)
+            by_tensor = len(args) > 1 and isinstance(args[1], Tensor) and not args[1].requires_grad
+            return _marked(result, _BATCH_DIVISOR) if by_tensor and result.dim() == 0 else result
+        loss = args[0]
+        if self._loss_reduction and loss.dim() == 0 and loss.grad_fn is not None:
+            self._inspect(loss.grad_fn, ())
+        self._before_backward()
+        return function(*args, **kwargs)
+
+    def _likelihood(self, function: Any, scores: Tensor, target: Tensor, **options: Any) -> Any:
+        """PyTorch's mean divides by the batch's targets that count, or by their total weight. Here
+        each example is divided by the number of its own targets that count."""
+        if options["size_average"] is not None or options["reduce"] is not None:
+            options["reduction"] = torch.nn._reduction.legacy_get_string(
+                options.pop("size_average"), options.pop("reduce")
+            )
+        if (
+            options["reduction"] != "mean"
+            or target.is_floating_point()  # Probabilities: the divisor is the number of rows.
+            or not (scores.requires_grad and torch.is_grad_enabled())
+        ):
+            return function(scores, target, **options)
+        targets = target.numel()
+        if targets == 0 or (len(target) if target.dim() else 1) % self._rows:
+            return _marked(function(scores, target, **options), _SELECTION)
+        losses = function(scores, target, **options | {"reduction": "none"})
+        if targets > self._rows:
+            counts = (target != options["ignore_index"]).reshape(self._rows, -1).sum(1)
+            losses = losses.reshape(self._rows, -1).sum(1) / counts.clamp_(min=1)
+        return losses.mean()
+
+    def _inspect(self, node: Node, factors: tuple[float, ...]) -> None:
+        """Follows sums and constant multiples of scalars down to the reductions over the batch.
+        What it does not know, it lets pass: `check` is the thorough test."""
+        if _REFUSAL in node.metadata:  # type: ignore[operator]
+            raise InputError(node.metadata[_REFUSAL])  # type: ignore[index]
+        name = node.name()
+        inputs = [each for each, _ in node.next_functions if each is not None]
+        if name.startswith(("MulBackward", "DivBackward")) and len(inputs) == 1:
+            first = node.next_functions[0][0] is not None
+            factor = float(getattr(node, "_saved_other" if first else "_saved_self"))
+            if name.startswith("Div"):
+                factor = 1 / factor if factor else math.inf
+            self._inspect(inputs[0], (*factors, factor))
+        elif name.startswith(_ADDITIVE):
+            for each in inputs:
+                self._inspect(each, factors)
+        elif inputs:
+            self._judge(self._reduction_of(node, inputs[0].name()), factors)
+
+    def _reduction_of(self, node: Any, source: str) -> int | None:
+        name = node.name()
+        if not name.startswith(("MeanBackward", "SumBackward")):
+            return getattr(node, "_saved_reduction", None)
+        shape = node._saved_self_sym_sizes
+        over_rows = bool(shape) and shape[0] % self._rows == 0
+        if name.startswith("Sum"):
+            return _SUM if over_rows and not source.startswith(("Mean", "Div")) else None
+        if not over_rows and source.startswith(("IndexBackward", "MaskedSelectBackward")):
+            raise InputError(_SELECTION)
+        return _MEAN if over_rows and not source.startswith(("Sum", "Mul")) else None
+
+    def _judge(self, reduction: int | None, factors: tuple[float, ...]) -> None:
+        if self._rows == 1 or 0 in factors:
+            return
+        if reduction == _SUM and self._loss_reduction == "mean":
+            if not self._any_counts_rows([1 / factor for factor in factors]):
+                raise InputError(_NOT_A_MEAN)
+        elif (reduction, self._loss_reduction) == (_MEAN, "sum") and not self._any_counts_rows(
+            factors
+        ):
+            raise InputError(_NOT_A_SUM)
+
+    def _any_counts_rows(self, numbers: Sequence[float]) -> bool:
+        shares = (abs(number) / self._rows for number in numbers)
+        return any(0.5 < s < math.inf and math.isclose(s, round(s), rel_tol=1e-6) for s in shares)
+
+
+def _marked(result: Tensor, refusal: str) -> Tensor:
+    if result.grad_fn is not None:
+        result.grad_fn.metadata[_REFUSAL] = refusal  # type: ignore[index]
+    return result

@@ -1,0 +1,223 @@
+"""The user's optimiser, which sees noisy gradients and nothing else."""
+
+import functools
+import json
+import weakref
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import torch
+from torch import nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+
+from privet import InputError
+
+from .passes import log
+from .run import Run
+
+_CHECKPOINT_FORMAT = 1
+
+# By id, optimisers whose last step() took a microbatch that did not end its batch.
+_ACCUMULATING: "weakref.WeakValueDictionary[int, Optimizer]" = weakref.WeakValueDictionary()
+
+
+def trainable_parameters(optimizer: Optimizer) -> list[nn.Parameter]:
+    if isinstance(optimizer, torch.optim.LBFGS | torch.optim.SparseAdam):
+        raise InputError(
+            f"{type(optimizer).__name__} cannot work from one dense noisy gradient a step. Use "
+            "another optimizer, such as SGD or Adam."
+        )
+    return [p for group in optimizer.param_groups for p in group["params"] if p.requires_grad]
+
+
+class PrivateOptimizer(Optimizer):
+    """Shares its parameter groups, state and hooks with `original`, which takes the steps."""
+
+    def __init__(self, original: Optimizer, run: Run) -> None:
+        self.original = original
+        self.stepped = False
+        """Whether the last step() changed the weights: False after all but a batch's last part."""
+        self._run = run
+        self._covered = {id(parameter) for parameter in run.parameters}
+        self._rates: list[float] | None = None
+        self._stepping = False
+        hook = functools.partial(_refuse_direct_step, weakref.ref(self))
+        weakref.finalize(self, original.register_step_pre_hook(hook).remove)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name == "original":
+            raise AttributeError(name)
+        return getattr(self.original, name)
+
+    def __reduce__(self) -> NoReturn:
+        self._run.__reduce__()
+
+    @property
+    def statement(self) -> dict[str, Any]:
+        """The run's public account, as `show` gives it. It has "entry" once it is charged."""
+        account = self._run.account
+        return dict(self._run.statement if account is None else json.loads(account.statement()))
+
+    @property
+    def epsilon(self) -> float:
+        """What the whole run is charged, however many of its steps are taken."""
+        return float(self._run.statement["epsilon"])
+
+    @property
+    def delta(self) -> float:
+        return float(self._run.statement["delta"])
+
+    @property
+    def noise_multiplier(self) -> float:
+        return float(self._run.statement["noise_multiplier"])
+
+    @property
+    def steps(self) -> int:
+        """The steps paid for."""
+        return self._run.steps_paid
+
+    @property
+    def steps_taken(self) -> int:
+        """With those that earlier processes used."""
+        return self._run.steps_taken
+
+    @property
+    def steps_left(self) -> int:
+        return self.steps - self.steps_taken
+
+    def close(self) -> None:
+        """Ends the run early. The model is an ordinary one again, and a resume gets the rest."""
+        self._run.close()
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Each batch starts without gradients in any case."""
+        self.original.zero_grad(set_to_none)
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Clips the microbatch in hand. After a batch's last, adds the noise and updates."""
+        loss = None
+        if closure is not None:
+            with torch.enable_grad():
+                loss = closure()
+        self.stepped = False
+        self._require_covered()
+        self._require_steady_rates()
+        if not self._run.step():
+            self._hold_schedulers()
+            return loss
+        self._rates = None
+        for optimizer in (self, self.original):
+            _ACCUMULATING.pop(id(optimizer), None)
+        self._stepping = True
+        try:
+            self.original.step()
+        finally:
+            self._stepping = False
+        self.stepped = True
+        return loss
+
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        raise InputError(
+            "the trained parameters are fixed by make_private. Add the group before that call."
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        """The original's, with the run's identity and step under "privet". It may be published."""
+        run = self._run
+        run.settle()
+        progress = {
+            "format": _CHECKPOINT_FORMAT,
+            "entry_identity": None if run.account is None else run.account.identity,
+            "steps_taken": run.steps_taken,
+            "steps": run.steps_paid,
+        }
+        return {**self.original.state_dict(), "privet": progress}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """The steps that are left come from the ledger, never from the checkpoint."""
+        state = dict(state_dict)
+        if (progress := state.pop("privet", None)) is not None:
+            self._require_same_run(progress)
+        self.original.load_state_dict(state)
+
+    def _require_same_run(self, progress: dict[str, Any]) -> None:
+        if progress["format"] > _CHECKPOINT_FORMAT:
+            raise InputError(
+                "this checkpoint is from a later release of privet; upgrade to load it"
+            )
+        account, identity = self._run.account, progress["entry_identity"]
+        if account is None or identity is None:
+            return
+        if identity == account.identity:
+            if (lost := self.steps_taken - progress["steps_taken"]) > 0:
+                log.warning(
+                    "%d of the %d steps are used but are not in this checkpoint, and cannot be "
+                    "taken again",
+                    lost,
+                    self.steps,
+                )
+        elif progress["steps_taken"] < progress["steps"]:
+            raise InputError(
+                "this checkpoint is from another run, which had steps left. To finish that run at "
+                "no further cost, call make_private with its name and resume=True. To pay for a "
+                'new run from this state, delete the checkpoint\'s "privet" key.'
+            )
+
+    def _require_covered(self) -> None:
+        for group in self.original.param_groups:
+            for parameter in group["params"]:
+                if id(parameter) not in self._covered and (
+                    parameter.requires_grad or parameter.grad is not None
+                ):
+                    raise InputError(
+                        "the optimizer has a parameter that was unfrozen or added after "
+                        "make_private, so its gradient would be neither clipped nor noised. Make "
+                        "it trainable before that call, with a learning rate of 0 until it is due."
+                    )
+
+    def _learning_rates(self) -> list[float]:
+        return [float(group.get("lr") or 0) for group in self.original.param_groups]
+
+    def _require_steady_rates(self) -> None:
+        rates, self._rates = self._rates, None
+        if rates is not None and rates != self._learning_rates():
+            raise InputError(
+                "the learning rate changed between two microbatches of one batch. Their number "
+                "depends on the data, so the schedule would too. Use a torch.optim.lr_scheduler, "
+                "or change the rate only if optimizer.stepped, and by optimizer.steps_taken."
+            )
+
+    def _hold_schedulers(self) -> None:
+        self._rates = self._learning_rates()
+        for optimizer in (self, self.original):
+            _ACCUMULATING[id(optimizer)] = optimizer
+        _make_patient(LRScheduler)
+
+
+def _refuse_direct_step(owner: "weakref.ref[PrivateOptimizer]", *_: Any) -> None:
+    private = owner()
+    if private is not None and not private._stepping and private._run.is_training:
+        raise InputError(
+            "this optimizer was given to make_private. Call step() on the one that it returned."
+        )
+
+
+def _make_patient(scheduler: type[LRScheduler]) -> None:
+    """Makes step() do nothing between microbatches, in this class and all that derive from it.
+
+    An optimiser does not know its schedulers, and whatever is set on an instance goes into its
+    state_dict, so this is done to the class. Schedulers of other optimisers act as before.
+    """
+    step = vars(scheduler).get("step")
+    if step is not None and not hasattr(step, "privet_patient"):
+
+        @functools.wraps(step)
+        def patient_step(self: LRScheduler, *args: Any, **kwargs: Any) -> None:
+            if id(getattr(self, "optimizer", None)) not in _ACCUMULATING:
+                step(self, *args, **kwargs)
+
+        patient_step.privet_patient = True  # type: ignore[attr-defined]
+        scheduler.step = patient_step  # type: ignore[method-assign]
+    for derived in scheduler.__subclasses__():
+        _make_patient(derived)

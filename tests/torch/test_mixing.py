@@ -1,0 +1,222 @@
+"""Examples must not affect each other: not in a layer, a buffer or the loss."""
+
+import copy
+
+import pytest
+import torch
+from privet.torch import check
+from torch import nn
+from torch.nn import functional
+from torch.utils.data import TensorDataset
+
+import privet
+
+
+class Applying(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+        self.register_buffer("seen", torch.zeros(4))
+
+    def forward(self, x):
+        return self.function(self, x)
+
+
+def learn(layer, x):
+    layer.seen.data += x.mean(0).detach()
+    return x
+
+
+def with_layer(layer):
+    return nn.Sequential(nn.Linear(4, 4), layer, nn.Linear(4, 3))
+
+
+def tagger():
+    torch.manual_seed(0)
+    return nn.Sequential(nn.Embedding(9, 6), nn.Linear(6, 9))
+
+
+def sentences(rows=6):
+    """Row i has i + 1 tokens that count."""
+    tokens = torch.randint(9, (rows, 8), generator=torch.Generator().manual_seed(2))
+    padding = torch.arange(8) > torch.arange(rows)[:, None]
+    return TensorDataset(tokens, tokens.flip(1).masked_fill(padding, -100))
+
+
+def token_losses(model, batch):
+    return functional.cross_entropy(model(batch[0]).mT, batch[1], reduction="none"), batch[1] >= 0
+
+
+def flat_token_mean(model, batch):
+    return functional.cross_entropy(model(batch[0]).flatten(0, 1), batch[1].flatten())
+
+
+def token_mean(model, batch):
+    return nn.NLLLoss()(model(batch[0]).log_softmax(-1).mT, batch[1])
+
+
+def masked_mean(model, batch):
+    losses, mask = token_losses(model, batch)
+    return losses.sum() / mask.sum()
+
+
+def counted_mean(model, batch):
+    losses, mask = token_losses(model, batch)
+    return losses.sum() / int(mask.sum())
+
+
+def selected_mean(model, batch):
+    losses, mask = token_losses(model, batch)
+    return 2 * losses[mask].mean()
+
+
+def selected_targets(model, batch):
+    mask = batch[1] >= 0
+    return functional.cross_entropy(model(batch[0])[mask], batch[1][mask])
+
+
+def example_mean(model, batch):
+    losses, mask = token_losses(model, batch)
+    return (losses.sum(1) / mask.sum(1)).mean()
+
+
+@pytest.mark.parametrize(
+    ("layer", "fix"),
+    [
+        (nn.BatchNorm1d(4), "GroupNorm"),
+        (nn.InstanceNorm1d(4, track_running_stats=True), "track_running_stats=False"),
+        (nn.Embedding(4, 4, max_norm=1), "Leave max_norm out"),
+        (nn.Embedding(4, 4, scale_grad_by_freq=True), "Leave scale_grad_by_freq out"),
+        (nn.DataParallel(nn.Linear(4, 4)), "torchrun"),
+    ],
+)
+def test_layers_that_mix_examples_are_refused(lab, layer, fix):
+    with pytest.raises(privet.InputError, match=f"layer '1'.*{fix}"):
+        lab.start(with_layer(layer))
+
+
+def test_a_buffer_that_learns_is_refused_and_put_back(lab):
+    model = with_layer(Applying(learn))
+    with pytest.raises(privet.InputError, match=r"buffer '1\.seen'"):
+        check(model, lab.data()[:8], lab.loss)
+    job = lab.start(model, batch_size=40)
+    with pytest.raises(privet.InputError, match=r"buffer '1\.seen'"):
+        job.take()
+    assert not model[1].seen.any()
+    assert job.ledger.entries == []
+
+
+@pytest.mark.parametrize("loss", [flat_token_mean, token_mean, example_mean])
+@pytest.mark.parametrize("size", [None, 2])
+def test_a_mean_over_all_tokens_is_made_per_example(lab, loss, size):
+    data = sentences()
+    job = lab.start(tagger(), data, 6, noise_multiplier=0, max_grad_norm=2, microbatch_size=size)
+    job.take(1, loss)
+    alone = lab.clipped_sum(tagger(), [data[[row]] for row in range(6)], 2, loss)
+    assert lab.close(job.gradient, alone / 6)
+
+
+def test_class_weights_are_not_divided_by_those_of_the_batch(lab):
+    def loss(model, batch, reduction="mean"):
+        criterion = nn.CrossEntropyLoss(torch.tensor([1, 2, 0.1]), reduction=reduction)
+        return criterion(model(batch[0]), batch[1])
+
+    job = lab.start(batch_size=40, noise_multiplier=0)
+    job.take(1, loss)
+    rows = [lab.data()[[row]] for row in range(40)]
+    alone = lab.clipped_sum(lab.model(), rows, 1, lambda *each: loss(*each, "sum"))
+    assert lab.close(job.gradient, alone / 40)
+
+
+@pytest.mark.parametrize("loss", [masked_mean, counted_mean, selected_mean, selected_targets])
+def test_other_means_over_all_tokens_are_refused_unless_rows_go_alone(lab, loss):
+    job = lab.start(tagger(), sentences(), 6)
+    with pytest.raises(privet.InputError, match="one loss for each example"):
+        job.take(1, loss)
+    assert job.ledger.entries == []
+    lab.start(tagger(), sentences(), 6, microbatch_size=1).take(1, loss)
+
+
+def test_a_wrong_loss_reduction_is_refused(lab):
+    def squares(model, batch):
+        return model(batch[0]).square()
+
+    with pytest.raises(privet.InputError, match='loss_reduction="sum"'):
+        lab.start(batch_size=40).take(1, lambda *each: squares(*each).sum() / 64)
+    with pytest.raises(privet.InputError, match='loss_reduction="mean"'):
+        lab.start(batch_size=40, loss_reduction="sum").take()
+    job = lab.start(batch_size=40)
+    job.take(1, lambda *each: 0.5 * squares(*each).sum() / 40 + squares(*each).mean(0).sum())
+    job = lab.start(batch_size=40, loss_reduction="sum")
+    job.take(1, lambda *each: squares(*each).mean() * 40)
+
+
+def test_hugging_faces_own_loss_is_made_per_example(lab):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"vocab_size": 9, "n_embd": 8, "n_layer": 1, "n_head": 2, "n_positions": 8}
+    off = dict.fromkeys(
+        ["resid_pdrop", "embd_pdrop", "attn_pdrop", "bos_token_id", "eos_token_id"], 0
+    )
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes, **off))
+    data = [{"input_ids": x, "labels": y} for x, y in sentences(7)][1:]
+
+    def loss(model, batch):
+        return model(**batch).loss
+
+    batch = torch.utils.data.default_collate(data)
+    with pytest.raises(privet.InputError, match="rewrite_loss=True"):
+        check(model, batch)
+    check(model, batch, rewrite_loss=True)
+    rows = [{key: value[None] for key, value in row.items()} for row in data]
+    alone = lab.clipped_sum(model, rows, 3, loss)
+    job = lab.start(copy.deepcopy(model), data, 6, noise_multiplier=0, max_grad_norm=3)
+    job.take(1, loss)
+    assert lab.close(job.gradient, alone / 6)
+
+    job = lab.start(model, data, 1, public_size=10**9)
+    assert len(job.take(1, loss)[0]["labels"]) == 0
+    model.save_pretrained(lab.folder / "saved")
+    saved = transformers.GPT2LMHeadModel.from_pretrained(lab.folder / "saved")
+    assert torch.equal(saved.lm_head.weight, model.lm_head.weight)
+
+
+@pytest.mark.parametrize("loss", [flat_token_mean, masked_mean, counted_mean, selected_targets])
+def test_check_finds_a_loss_that_mixes_examples(loss):
+    with pytest.raises(privet.InputError, match="one loss for each example"):
+        check(tagger(), sentences()[:], loss)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda _, x: x - x.detach().mean(0),
+        lambda _, x: x / x.abs().max(),
+        lambda layer, x: 0.9 * x + 0.1 * x.roll(1, 0) if layer.training else x,
+        lambda _, x: (x @ x.T).softmax(1) @ x,
+    ],
+)
+def test_check_finds_a_layer_that_mixes_examples(lab, function):
+    model = nn.Sequential(Applying(function), nn.Dropout(0.2), lab.model()).eval()
+    with pytest.raises(privet.InputError, match="depends on the other examples"):
+        check(model, lab.data()[:8][:2], nn.CrossEntropyLoss())
+
+
+def test_check_passes_what_is_sound_and_changes_nothing(lab):
+    def halved(model, batch):
+        with torch.autocast("cpu", torch.bfloat16):
+            return lab.loss(model, batch)
+
+    check(tagger(), sentences()[:], example_mean)
+    model = with_layer(nn.Dropout()).eval()
+    job = lab.start(model, batch_size=40)
+    batch = next(iter(job.loader))
+    random_state = torch.get_rng_state()
+    check(model, batch[:2], functional.cross_entropy)
+    check(model, batch[0], lambda output: output.square().mean())
+    check(model, batch, halved)
+    assert torch.equal(torch.get_rng_state(), random_state)
+    assert not model.training
+    assert all(p.grad is None for p in model.parameters())
+    assert job.ledger.entries == []
+    lab.loss(model, batch).backward()
+    job.optimizer.step()
