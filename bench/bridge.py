@@ -43,7 +43,9 @@ class Machine:
 def random_batches(workload: Workload, device: torch.device) -> Iterator[list[Tensor]]:
     data = workload.data()
     while True:
-        for rows in torch.randperm(len(data[0])).split(workload.microbatch or workload.batch):
+        for rows in torch.split(
+            torch.randperm(len(data[0])), workload.microbatch or workload.batch
+        ):
             yield [part.index_select(0, rows).to(device) for part in data]
 
 

@@ -66,10 +66,9 @@ class Logits(nn.Module):
 
 
 def lora() -> nn.Module:
-    import lora as example
+    from lora import lora_model
 
-    model = example.AutoModelForCausalLM.from_pretrained(example.MODEL)
-    return Logits(example.with_lora(model)).train()
+    return Logits(lora_model()).train()
 
 
 def gpt2() -> nn.Module:

@@ -11,6 +11,7 @@ import argparse
 import random
 from pathlib import Path
 
+import privet.torch
 import torch
 from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
@@ -19,12 +20,10 @@ from torch.utils.data import DataLoader, TensorDataset
 from transformers import (
     AutoModelForCausalLM,
     AutoTokenizer,
-    PreTrainedModel,
     PreTrainedTokenizerBase,
 )
 
 import privet
-import privet.torch
 
 MODEL = "distilbert/distilgpt2"
 PADDING = -100  # The label that cross_entropy ignores.
@@ -65,7 +64,8 @@ def example_losses(logits: Tensor, labels: Tensor) -> Tensor:
     return losses.view_as(labels).sum(1) / (labels != PADDING).sum(1)
 
 
-def with_lora(model: PreTrainedModel) -> nn.Module:
+def lora_model() -> nn.Module:
+    model = AutoModelForCausalLM.from_pretrained(MODEL)
     config = LoraConfig(r=8, lora_alpha=16, target_modules=["c_attn"], fan_in_fan_out=True)
     adapted: nn.Module = get_peft_model(model, config)
     return adapted
@@ -118,7 +118,7 @@ def main() -> None:
     else:
         lines = made_up_notes(MADE_UP_NOTES, seed=0)
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = with_lora(AutoModelForCausalLM.from_pretrained(MODEL)).to(device)
+    model = lora_model().to(device)
     dataset = TensorDataset(*encode(tokenizer, lines, arguments.length))
     # Progress is measured on public text: a loss on the private lines would be outside the budget.
     public = [part.to(device) for part in encode(tokenizer, made_up_notes(8, seed=1), 32)]
@@ -141,7 +141,7 @@ def main() -> None:
         for inputs, labels in loader:
             optimizer.zero_grad()
             logits = model(input_ids=inputs.to(device)).logits
-            example_losses(logits, labels.to(device)).mean().backward()
+            example_losses(logits, labels.to(device)).mean().backward()  # type: ignore[no-untyped-call]
             optimizer.step()
 
     model.save_pretrained(arguments.out)

@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-
 from privet.torch.gradients import UnitGradients, native
 
 

@@ -2,9 +2,8 @@
 
 import pytest
 import torch
-from torch import nn
-
 from privet.torch.gradients import UnitGradients, units
+from torch import nn
 
 pytestmark = pytest.mark.usefixtures("either_arithmetic")
 

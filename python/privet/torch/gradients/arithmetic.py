@@ -63,7 +63,7 @@ def _squares(rows: Tensor) -> Tensor:
     whole = max(0, width - 1) // _NORM_RUN * _NORM_RUN
     total: Tensor = torch.linalg.vector_norm(rows[:, whole:], dim=1).double().square_()
     if whole > 0:
-        runs = rows[:, :whole].unflatten(1, (-1, _NORM_RUN))
+        runs = torch.unflatten(rows[:, :whole], 1, (-1, _NORM_RUN))
         total += torch.linalg.vector_norm(runs, dim=2).double().square_().sum(1)
     return total.add_(width * 2.0**-100)  # For squares that underflow.
 
@@ -99,7 +99,11 @@ def product(left: Tensor, right: Tensor, weights: Tensor, roundings: int) -> Ten
     if whole > 0:
         total = total.double()
         step = run * max(1, _PARTIAL_VALUES // max(1, total.numel()))
-        for lefts, rights in zip(left[:whole].split(step), right[:whole].split(step), strict=True):
-            partial = lefts.unflatten(0, (-1, run)).mT @ rights.unflatten(0, (-1, run))
+        for lefts, rights in zip(
+            torch.split(left[:whole], step), torch.split(right[:whole], step), strict=True
+        ):
+            partial = torch.unflatten(lefts, 0, (-1, run)).mT @ torch.unflatten(
+                rights, 0, (-1, run)
+            )
             total += partial.sum(0, dtype=torch.float64)
     return total

@@ -53,7 +53,7 @@ def elementwise(function: Function, *args: object, **kwargs: object) -> object:
         for tensor, origin in zip(tensors, origins, strict=True)
     ):
         return None  # Weights among themselves.
-    shape = torch.broadcast_tensors(*(tensor.detach() for tensor in tensors))[0].shape
+    shape = torch.broadcast_tensors(*(tensor.detach() for tensor in tensors))[0].shape  # type: ignore[no-untyped-call]
     meets_batch = any(
         bool(origin.lookups) if origin else tensor.requires_grad
         for tensor, origin in zip(tensors, origins, strict=True)

@@ -26,8 +26,8 @@ class Layout:
     def split(self, tensor: Tensor, rows: int) -> Tensor:
         """A view with the rows as a new first axis, and each row's part of the old one in place."""
         if self.packing is Packing.STRIDES:
-            return tensor.unflatten(self.axis, (-1, rows)).movedim(self.axis + 1, 0)
-        return tensor.unflatten(self.axis, (rows, -1)).movedim(self.axis, 0)
+            return torch.unflatten(tensor, self.axis, (-1, rows)).movedim(self.axis + 1, 0)
+        return torch.unflatten(tensor, self.axis, (rows, -1)).movedim(self.axis, 0)
 
     def by_row(self, tensor: Tensor, rows: int, features: int) -> Tensor:
         """As (rows, positions, ...), where the last `features` axes stay as they are."""

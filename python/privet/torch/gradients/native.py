@@ -38,7 +38,7 @@ def weighted_sum(
 
 @lru_cache(maxsize=256)
 def _grid(counts: tuple[int, ...], steps: tuple[int, ...]) -> NDArray[np.uintp]:
-    return (np.array(steps) @ np.indices(counts).reshape(len(counts), -1)).astype(np.uintp)
+    return np.asarray(np.array(steps) @ np.indices(counts).reshape(len(counts), -1), np.uintp)
 
 
 def convolution_gradients(patches: Tensor, images: Tensor, gradients: Tensor) -> Tensor:

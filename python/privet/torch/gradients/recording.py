@@ -93,7 +93,7 @@ class Recording:
 
     def tap(self, output: Tensor, use: Use, *kept: Tensor) -> Tensor:
         """The output, whose gradient will go to the use together with the kept tensors."""
-        tapped: Tensor = _Tap.apply(output, self._token, self, use, *kept)  # type: ignore[no-untyped-call]
+        tapped: Tensor = _Tap.apply(output, self._token, self, use, *kept)
         return tapped
 
     def share(self, index: int, shape: torch.Size) -> Share:

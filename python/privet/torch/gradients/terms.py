@@ -113,8 +113,8 @@ class Patches:
 
     def factors(self, rows: Index) -> tuple[Tensor, Tensor]:
         size = self.size
-        left = self.gradient[rows].unflatten(2, (size.groups, -1)).movedim((2, 3), (1, -1))
-        images = self.inputs[rows].unflatten(2, (size.groups, -1)).movedim((2, 3), (1, -1))
+        left = torch.unflatten(self.gradient[rows], 2, (size.groups, -1)).movedim((2, 3), (1, -1))
+        images = torch.unflatten(self.inputs[rows], 2, (size.groups, -1)).movedim((2, 3), (1, -1))
         patches = self.window.cut(self.window.pad(images, 1), 3)
         shape = (len(left), size.groups, size.positions, -1)
         return left.reshape(shape), patches.movedim(images.dim() - 1, -1).reshape(shape)
@@ -124,7 +124,7 @@ class Patches:
         padded = self.window.pad(widen(self.inputs).flatten(0, 1), 0)
         gradient = widen(self.gradient).flatten(0, 1)
         each = native.convolution_gradients(self.window.cut(padded, 2), padded, gradient)
-        each = each if images == 1 else each.unflatten(0, (rows, images)).sum(1)
+        each = each if images == 1 else torch.unflatten(each, 0, (rows, images)).sum(1)
         return units.gather(each), (*range(1, padded.dim()), 0)
 
 
@@ -153,7 +153,7 @@ def unit_factors(term: Term, slab: Slab) -> tuple[Tensor, Tensor]:
         return left, right
 
     def by_unit(side: Tensor) -> Tensor:
-        return side.unflatten(0, (-1, slab.rows_each)).transpose(1, 2).flatten(2, 3)
+        return torch.unflatten(side, 0, (-1, slab.rows_each)).transpose(1, 2).flatten(2, 3)
 
     return by_unit(left), by_unit(right)
 

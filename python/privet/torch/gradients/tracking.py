@@ -77,7 +77,7 @@ def _dispatch(
 ) -> object:
     kwargs = kwargs or {}
     if function is nn.functional.multi_head_attention_forward:  # Made of operations with rules.
-        return torch.overrides.redispatch_function(function, types, args, kwargs)
+        return torch.overrides.redispatch_function(function, types, args, kwargs)  # type: ignore[no-untyped-call]
     with torch._C.DisableTorchFunctionSubclass():
         name = getattr(function, "__name__", "")
         if name == "__set__" or not torch.is_grad_enabled():
@@ -185,7 +185,7 @@ def _is_transposition(name: str, tensor: Tensor, output: Tensor) -> bool:
 
 
 class _Armed(nn.Parameter):
-    __torch_function__ = classmethod(_dispatch)  # type: ignore[assignment]
+    __torch_function__ = classmethod(_dispatch)  # type: ignore[var-annotated]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> nn.Parameter:
         values = copy.deepcopy(self.data)

@@ -77,7 +77,7 @@ class UnitGradients:
         self._recording = Recording(units, self._layouts)
         if units.count == 1:  # A lone unit's gradient is the ordinary one.
             self._hooks = [
-                slot.parameter.register_post_accumulate_grad_hook(
+                slot.parameter.register_post_accumulate_grad_hook(  # type: ignore[no-untyped-call]
                     partial(_take_gradient, self._recording, slot)
                 )
                 for slot in self._slots

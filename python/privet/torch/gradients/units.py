@@ -61,7 +61,9 @@ class Units:
         for units, rows in self._by_size:
             size = rows.shape[1]
             step = self._fitting(values_per_row * size)
-            for some_units, some_rows in zip(units.split(step), rows.split(step), strict=True):
+            for some_units, some_rows in zip(
+                torch.split(units, step), torch.split(rows, step), strict=True
+            ):
                 yield Slab(some_units, some_rows.flatten(), size)
 
     def _fitting(self, values_each: int) -> int:
