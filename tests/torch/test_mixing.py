@@ -97,13 +97,47 @@ def test_layers_that_mix_examples_are_refused(lab, layer, fix):
 
 def test_a_buffer_that_learns_is_refused_and_put_back(lab):
     model = with_layer(Applying(learn))
-    with pytest.raises(privet.InputError, match=r"buffer '1\.seen'"):
+    with pytest.raises(privet.InputError, match=r"changes '1\.seen'"):
         check(model, lab.data()[:8], lab.loss)
     job = lab.start(model, batch_size=40)
-    with pytest.raises(privet.InputError, match=r"buffer '1\.seen'"):
+    with pytest.raises(privet.InputError, match=r"changes '1\.seen'"):
         job.take()
     assert not model[1].seen.any()
     assert job.ledger.entries == []
+
+
+def test_a_parameter_that_is_set_from_the_data_is_refused(lab):
+    def centre(layer, inputs):
+        layer.bias.data -= inputs[0].detach().mean()
+
+    job = lab.start(batch_size=40)
+    job.model[2].register_forward_pre_hook(centre)
+    with pytest.raises(privet.InputError, match=r"changes '2\.bias'"):
+        job.take()
+
+
+def test_a_known_seed_does_not_fix_dropout_and_still_holds_afterwards(lab):
+    def masks():
+        job, seen = lab.start(with_layer(nn.Dropout()), batch_size=40), []
+        job.model[1].register_forward_hook(lambda *each: seen.append(each[2] == 0))
+        torch.manual_seed(7)
+        job.take()
+        return seen[0].tolist(), float(torch.rand(1))
+
+    one, other = masks(), masks()
+    assert one[0] != other[0]
+    assert one[1] == other[1]
+
+
+def test_a_refused_loss_has_no_step_and_troubles_no_other_model(lab):
+    job = lab.start(tagger(), sentences(), 6)
+    loss = masked_mean(job.model, next(iter(job.loader)))
+    with pytest.raises(privet.InputError, match="divided by a tensor"):
+        loss.backward()
+    masked_mean(tagger(), sentences(5)[:]).backward()
+    loss.backward()
+    with pytest.raises(privet.InputError, match="was refused"):
+        job.optimizer.step()
 
 
 @pytest.mark.parametrize("loss", [flat_token_mean, token_mean, example_mean])

@@ -13,7 +13,7 @@ from privet import InputError
 
 from .batches import take_rows, tensors_in
 from .losses import PER_EXAMPLE, LossGuard
-from .models import Buffers, require_supported
+from .models import State, require_supported
 from .passes import Passes
 from .run import open_runs
 
@@ -148,7 +148,7 @@ class _Trial:
     ) -> None:
         self._model, self._parameters, self._loss_of = model, parameters, loss_of
         self._batch, self._rows = batch, rows
-        self._buffers = Buffers(model)
+        self._state = State(model)
         self._precision = _Precision()
 
     def mixes(self, rewritten: bool) -> bool:
@@ -170,14 +170,16 @@ class _Trial:
 
     def _gradient(self, chosen: list[int], rewritten: bool) -> Tensor:
         batch = take_rows(self._batch, self._rows, chosen)
-        self._buffers.remember(values=True)
+        self._state.remember(values=True)
         with ExitStack() as stack:
             stack.enter_context(_same_randomness(self._model))
             stack.enter_context(self._precision)
             if rewritten:
-                stack.enter_context(LossGuard(len(chosen), None, lambda: None))
+                guard = LossGuard(len(chosen), None, lambda: None)
+                guard.enter()
+                stack.callback(guard.leave)
             value = self._loss_of(batch)
-        self._buffers.require_unchanged()
+        self._state.require_unchanged()
         if value.dim() > 0 or not value.requires_grad:
             raise InputError("the loss must be one number that depends on a trainable parameter")
         for parameter in self._parameters:

@@ -58,19 +58,26 @@ class LossGuard(TorchFunctionMode):
         self._rows = rows
         self._loss_reduction = loss_reduction
         self._before_backward = before_backward
-        self._active = True
+        self.active = True
+
+    def enter(self) -> None:
+        """Displaces any other guard: one that an error left behind would judge by other rows."""
+        for mode in torch.overrides._get_current_function_mode_stack():  # type: ignore[no-untyped-call]
+            if isinstance(mode, LossGuard):
+                mode.leave()
+        self.__enter__()  # type: ignore[no-untyped-call]
 
     def leave(self) -> None:
         """Unlike __exit__, this is safe where the guard is not on top of this thread's modes."""
-        self._active = False
+        self.active = False
         current = torch.overrides._get_current_function_mode
-        while isinstance(top := current(), LossGuard) and not top._active:  # type: ignore[no-untyped-call]
+        while isinstance(top := current(), LossGuard) and not top.active:  # type: ignore[no-untyped-call]
             top.__exit__(None, None, None)  # type: ignore[no-untyped-call]
 
     def __torch_function__(
         self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        if id(function) not in _WATCHED or not self._active:
+        if id(function) not in _WATCHED or not self.active:
             return function(*args, **kwargs) if kwargs else function(*args)
         kwargs = kwargs or {}
         if function in _LIKELIHOODS:
@@ -81,7 +88,9 @@ class LossGuard(TorchFunctionMode):
             return _marked(result, _BATCH_DIVISOR) if by_tensor and result.dim() == 0 else result
         loss = args[0]
         if self._loss_reduction and loss.dim() == 0 and loss.grad_fn is not None:
+            self.active = False  # It stays so after a refusal, which no step will follow.
             self._inspect(loss.grad_fn, ())
+            self.active = True
         self._before_backward()
         return function(*args, **kwargs)
 

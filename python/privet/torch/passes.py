@@ -16,7 +16,8 @@ from privet import InputError
 from .batches import add_stand_in, drop_stand_in, tensors_in
 from .gradients import UnitGradients
 from .losses import LossGuard
-from .models import Buffers
+from .models import State
+from .randomness import SecretSeeds
 from .ranks import silence
 
 log = logging.getLogger("privet.torch")
@@ -30,12 +31,14 @@ class Passes:
     ) -> None:
         """With `lone_rows` no microbatch has two rows, so no loss can mix examples."""
         self.gradients = UnitGradients(model, parameters)
-        self._model = model
         self.parameters = parameters
+        self.hides_seeds = False
+        self._model = model
         self._layers = {id(layer) for layer in model.modules()}
         self._loss_reduction = loss_reduction
         self._lone_rows = lone_rows
-        self._buffers = Buffers(model)
+        self._state = State(model)
+        self._seeds: SecretSeeds | None = None
         self._checked_values = False
         self._rows: int | None = None
         self._hooks: list[RemovableHandle] = []
@@ -64,7 +67,6 @@ class Passes:
     ) -> None:
         self.end()
         self._rows, self._before_backward, self._foreign = rows, before_backward, False
-        self._buffers.remember(values=not self._checked_values)
         self._fresh = tensors_in(batch)
         for tensor in self._fresh:
             self._spent.pop(id(tensor), None)
@@ -82,9 +84,14 @@ class Passes:
     def finish(self) -> Tensor | None:
         """Each unit's norm, or None for an empty batch. Raises InputError if the passes did
         anything that clipping would not cover."""
-        rows = self._rows
+        rows, bypassed = self._rows, self._guard is not None and not self._guard.active
         self._stop_watching()
-        self._buffers.require_unchanged()
+        self._state.require_unchanged()
+        if bypassed:
+            raise InputError(
+                "this batch's loss was refused, or another private model ran before its step. "
+                "Take the batch from the loader again, and finish one model's step before another's."
+            )
         if self._foreign:
             raise InputError(
                 "the model was given other rows than the fresh batch that the loader has just "
@@ -102,6 +109,7 @@ class Passes:
     def end(self) -> None:
         self._stop_watching()
         self._fresh = []
+        self._state.forget()
         self.gradients.end()
 
     def _stop_watching(self) -> None:
@@ -111,6 +119,9 @@ class Passes:
         if self._guard is not None:
             self._guard.leave()
             self._guard = None
+        if self._seeds is not None:
+            self._seeds.restore()
+            self._seeds = None
 
     def _before_forward(self, layer: nn.Module, args: Any) -> None:
         """A global hook, so that the model holds nothing that a copy would take along."""
@@ -120,10 +131,13 @@ class Passes:
         if (wrapper := DistributedDataParallel._get_active_ddp_module()) is not None:  # type: ignore[no-untyped-call]
             silence(wrapper)
         self._foreign = bool(args) and layer is self._model and self._is_foreign(args[0])
+        self._state.remember(values=not self._checked_values)
+        if self.hides_seeds:
+            self._seeds = SecretSeeds(self.parameters[0].device)
         if self._rows and not self._foreign:
             judged = None if self._lone_rows else self._loss_reduction
             self._guard = LossGuard(self._rows, judged, self._before_backward)
-            self._guard.__enter__()  # type: ignore[no-untyped-call]
+            self._guard.enter()
 
     def _is_foreign(self, given: object) -> bool:
         """Whether this is a batch that has had its step, or one of another length."""

@@ -75,6 +75,7 @@ class Run:
         self._process = os.getpid()
         for earlier in open_runs(self.parameters):
             earlier.close()
+        passes.hides_seeds = statement["private"]
         passes.attach()
         self._finalizer = weakref.finalize(self, _close, passes, account)
         _RUNS.add(self)
