@@ -36,6 +36,7 @@ Parameter nullable(const std::optional<std::string>& text) {
 }
 
 Database::Database(std::string path) : path_(std::move(path)), connection_(nullptr, sqlite3_close) {
+  const ForkDelay delay;
   sqlite3* connection = nullptr;
   const int result = sqlite3_open_v2(path_.c_str(), &connection, SQLITE_OPEN_READWRITE, nullptr);
   connection_.reset(connection);
@@ -44,6 +45,12 @@ Database::Database(std::string path) : path_(std::move(path)), connection_(nullp
   // The rollback journal keeps the ledger one file that is safe to copy. There, deleting the
   // journal is the commit, and only EXTRA syncs that, so that a power cut cannot undo a charge.
   script("PRAGMA synchronous = EXTRA");
+}
+
+Database::~Database() {
+  const ForkDelay delay;
+  idle_.clear();
+  connection_.reset();
 }
 
 void Database::refuse_as_damaged(std::string_view cause) const {
@@ -70,10 +77,12 @@ void Database::check(int result) const {
 }
 
 void Database::script(const std::string& sql) {
+  const ForkDelay delay;
   check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
 std::string Database::image() const {
+  const ForkDelay delay;
   sqlite3_int64 size = 0;
   const std::unique_ptr<unsigned char, void (*)(void*)> bytes(
       sqlite3_serialize(connection_.get(), "main", &size, 0), sqlite3_free);
@@ -82,6 +91,7 @@ std::string Database::image() const {
 }
 
 Database::Rows Database::query(const std::string& sql, Parameters parameters) const {
+  const ForkDelay delay;
   if (!idle_.contains(sql)) {
     sqlite3_stmt* statement = nullptr;
     check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));

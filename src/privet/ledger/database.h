@@ -10,6 +10,8 @@
 #include <string_view>
 #include <variant>
 
+#include "privet/ledger/fork_delay.h"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
@@ -45,6 +47,7 @@ class Database {
 
     sqlite3_stmt* handle() const { return statement_.mapped().get(); }
 
+    ForkDelay delay_;
     const Database* database_;
     Statements::node_type statement_;
   };
@@ -60,10 +63,14 @@ class Database {
     void commit();  // On disk when this returns.
 
    private:
+    ForkDelay delay_;
     Database& database_;
   };
 
   explicit Database(std::string path);  // Of a file that exists, or ":memory:".
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
 
   const std::string& path() const { return path_; }
   Rows query(const std::string& sql, Parameters parameters = {}) const;
