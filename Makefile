@@ -63,7 +63,7 @@ format:
 	$(TOOLS)/bin/ruff format
 
 # BENCH=training runs bench/training.py alone.
-BENCH ?= noise training training_accuracy accounting reading audit ledger
+BENCH ?= noise training training_accuracy accounting reading audit ledger python
 bench: python
 	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-python $(TOOLS) requirements/peers.txt
@@ -72,10 +72,11 @@ bench: python
 
 # These peers need an environment of their own.
 STATISTICS_BENCH ?= grouping accuracy
-bench-statistics: build
+bench-statistics: python
 	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-python $(STATISTICS_PEERS) requirements/statistics-peers.txt
 	set -e; for name in $(STATISTICS_BENCH); do $(STATISTICS_PEERS)/bin/python bench/$$name.py; done
+	PYTHONPATH=python $(STATISTICS_PEERS)/bin/python bench/python.py statistics
 
 # NVIDIA's compiler from PyPI, for a machine that has none.
 nvcc:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._core import Column
+from ._flags import Data
 from .errors import InputError
 
 _FORMATS = {
@@ -27,7 +28,7 @@ class Converter:
         self._name = name
         self._decimal = decimal
 
-    def column(self, cells: Any) -> Column:
+    def column(self, cells: Data) -> Column:
         """Any sequence of cells."""
         library = type(cells).__module__.partition(".")[0]
         if library == "pandas":
@@ -44,7 +45,7 @@ class Converter:
             return self._array(cells.data, np.ma.getmaskarray(cells))
         return self._array(np.asarray(cells))
 
-    def _series(self, series: Any) -> Column:
+    def _series(self, series: Data) -> Column:
         pandas, dtype = sys.modules["pandas"], series.dtype
         if isinstance(dtype, pandas.CategoricalDtype) and len(dtype.categories):
             codes = series.array.codes
@@ -103,11 +104,11 @@ class Converter:
             raise InputError(f"the rows of '{self._name}' are not all of one shape") from None
         return self._array(rows)
 
-    def _bytes(self, cell: Any) -> bytes:
+    def _bytes(self, cell: object) -> bytes:
         """What a file would hold. A lone surrogate stays invalid, for the scan to name its row."""
         return cell if isinstance(cell, bytes) else self._text(cell).encode(errors="surrogatepass")
 
-    def _text(self, cell: Any) -> str:
+    def _text(self, cell: object) -> str:
         if isinstance(cell, Enum):
             return self._text(cell.value)
         if isinstance(cell, bool | np.bool_):

@@ -13,9 +13,12 @@ from .errors import SWITCHES, InputError
 Path: TypeAlias = str | os.PathLike[str]
 Number: TypeAlias = float | str | Decimal | Fraction
 """A float counts as the decimal that it prints as, so five charges of 0.4 fill a budget of 2."""
+Data: TypeAlias = Any
+"""A file, a frame, a series or an array, of libraries that need not be installed."""
+Json: TypeAlias = Any
 
 
-def flags_of(**keywords: Any) -> list[tuple[str, str]]:
+def flags_of(**keywords: object) -> list[tuple[str, str]]:
     """A flag for each keyword that is not None, and one for each item of a list."""
     flags: list[tuple[str, str]] = []
     for keyword, value in keywords.items():
@@ -29,7 +32,7 @@ def flags_of(**keywords: Any) -> list[tuple[str, str]]:
     return flags
 
 
-def json_of(value: Any) -> str:
+def json_of(value: object) -> str:
     """Declarations, a plan or events as JSON, in the forms that their files would have."""
     try:
         return json.dumps(_plain(value), allow_nan=False)
@@ -37,16 +40,16 @@ def json_of(value: Any) -> str:
         raise InputError("bounds and other declared numbers must be finite") from None
 
 
-def _items(value: Any) -> list[Any]:
+def _items(value: object) -> list[Any]:
     plain = _plain(value)
     return plain if isinstance(plain, list) else [plain]
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Json:
     if value is None or type(value) in (str, int, float, bool):
         return value
     if isinstance(value, Mapping):
@@ -57,7 +60,9 @@ def _plain(value: Any) -> Any:
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, set | frozenset):
         raise InputError("a set has no fixed order; give a list")
-    if hasattr(value, "dtype") and getattr(value, "shape", None) == ():  # A scalar of NumPy's.
+    if (
+        hasattr(value, "dtype") and hasattr(value, "item") and getattr(value, "shape", None) == ()
+    ):  # A scalar of NumPy's.
         kind = getattr(value.dtype, "kind", "")
         return float(str(value)) if kind == "f" else str(value) if kind == "M" else value.item()
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):

@@ -7,17 +7,18 @@ from typing import Any, TypeVar
 
 from . import _core
 from ._core import Frame
+from ._flags import Data
 from .errors import Error, InputError
 
 T = TypeVar("T")
 
 
-def _is(data: Any, module: str, *classes: str) -> bool:
+def _is(data: Data, module: str, *classes: str) -> bool:
     library = sys.modules.get(module)
     return library is not None and isinstance(data, tuple(getattr(library, c) for c in classes))
 
 
-def _stream(data: Any) -> Frame:
+def _stream(data: Data) -> Frame:
     return Frame.of_stream(data.__arrow_c_stream__())
 
 
@@ -28,7 +29,7 @@ def _discreetly(call: Callable[[], T]) -> T:
     except (Error, MemoryError):
         raise
     except Exception as error:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # From DuckDB.
+        if str(error) == "Query interrupted":  # What DuckDB makes of a Ctrl-C.
             raise KeyboardInterrupt from None
         kind = f"{type(error).__module__}.{type(error).__name__}".removeprefix("builtins.")
     raise InputError(  # Outside the handler, so that the first is not kept as its context.
@@ -50,7 +51,7 @@ def _require_rows(frame: Frame) -> Frame:
 class Reader:
     """One request's view of a frame. The C++ asks for its names, and then for some columns."""
 
-    def __init__(self, data: Any, declarations: Mapping[str, Any]) -> None:
+    def __init__(self, data: Data, declarations: Mapping[str, Any]) -> None:
         self.data = data
         self.declarations = declarations
 
@@ -165,7 +166,7 @@ class Columns(Reader):
         first = picked[0][1] if picked else next(iter(self._arrays.values()), ())
         return self._frame(len(first), picked)
 
-    def _named(self, data: Any) -> Mapping[str, Any]:
+    def _named(self, data: Data) -> Mapping[str, Any]:
         import numpy
 
         array = numpy.array(data, object) if isinstance(data, list | tuple) else data
@@ -185,18 +186,18 @@ class Columns(Reader):
         return {name: array[:, at] for at, name in enumerate(names)}
 
 
-def is_file(data: Any) -> bool:
+def is_file(data: Data) -> bool:
     """Whether it is what the key `source` takes: a path, a list of them or one for each column."""
     named = list(data.values()) if isinstance(data, Mapping) else data
     paths = named if isinstance(named, list | tuple) else [named]
     return bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
 
 
-def _is_spark(data: Any) -> bool:
+def _is_spark(data: Data) -> bool:
     return any(kind.__module__.startswith("pyspark.") for kind in type(data).__mro__)
 
 
-def _reader_for(data: Any) -> type[Reader] | None:
+def _reader_for(data: Data) -> type[Reader] | None:
     libraries: list[tuple[type[Reader], str, list[str]]] = [
         (Pandas, "pandas", ["DataFrame"]),
         (Polars, "polars", ["DataFrame"]),
@@ -214,7 +215,7 @@ def _reader_for(data: Any) -> type[Reader] | None:
     return Columns if is_array or isinstance(data, Mapping | list | tuple) else None
 
 
-def reusable(data: Any) -> Any:
+def reusable(data: Data) -> Data:
     """The frame itself, or all the rows of a stream that might not give them a second time."""
     if _is_spark(data) or _reader_for(data):
         return data
@@ -228,7 +229,7 @@ def reusable(data: Any) -> Any:
     return _require_rows(_discreetly(lambda: _stream(data)))
 
 
-def names_of(data: Any) -> list[str]:
+def names_of(data: Data) -> list[str]:
     """The names of a frame's columns. No row is read."""
     if _is_spark(data):
         return list(data.columns)
@@ -238,7 +239,7 @@ def names_of(data: Any) -> list[str]:
     return reader(data, {"columns": {}}).names()
 
 
-def source_of(data: Any, declarations: Mapping[str, Any]) -> _core.Source:
+def source_of(data: Data, declarations: Mapping[str, Any]) -> _core.Source:
     """A source for one request. `declarations` name the columns of a bare array."""
     if _is_spark(data):
         from .spark import source_of as spark_source

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
+from ._flags import Json
 from .errors import InputError
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Answer(Mapping[str, Any]):
         self.json = json
         self._text = text
 
-    def __getitem__(self, key: str) -> Any:
+    def __getitem__(self, key: str) -> Json:
         return self.json[key]
 
     def __iter__(self) -> Iterator[str]:
@@ -44,7 +45,7 @@ class Answer(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self.json)
 
-    def __getattr__(self, key: str) -> Any:
+    def __getattr__(self, key: str) -> Json:
         found = vars(self).get("json", {})  # Absent while it is being unpickled.
         if key not in found:
             raise AttributeError(f"this answer has no '{key}'; it has {', '.join(found)}")
@@ -113,7 +114,7 @@ class Release(_Drawn):
     def to_numpy(self, *, counts: bool = False) -> dict[str, Any]:
         """An array for each column of the table: the keys, then value, low and high.
 
-        `counts` adds the noisy count behind a mean or a variance, here and in `to_pandas` and its like.
+        `counts` adds the noisy count behind a mean or a variance, as it does for the frames.
         """
         import numpy
 

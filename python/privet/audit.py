@@ -10,7 +10,7 @@ from typing import Any, Literal, Unpack
 
 from . import _frames
 from ._commands import run
-from ._flags import Number, Path
+from ._flags import Data, Number, Path
 from .answers import Audit
 from .dataset import Dataset
 from .keywords import Particulars, Statistic, Training
@@ -24,8 +24,8 @@ class _Release(Statistic, Particulars, total=False):
 def model(
     model: Model | Path,
     *,
-    members: Any,
-    non_members: Any,
+    members: Data,
+    non_members: Data,
     attack: Literal["loss", "lira", "rmia"] | None = None,
     references: int | None = None,
     offline: bool = False,
@@ -56,7 +56,7 @@ def model(
 
 
 def scores(
-    table: Any,
+    table: Data,
     *,
     epsilon: Number | None = None,
     delta: Number | None = None,

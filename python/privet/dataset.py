@@ -11,7 +11,7 @@ from typing import Any, Unpack, overload
 
 from . import _core, _frames
 from ._commands import run
-from ._flags import Number, Path, json_of
+from ._flags import Data, Number, Path, json_of
 from .answers import Answer, Plan, Release
 from .errors import InputError
 from .keywords import (
@@ -26,7 +26,7 @@ from .ledger import Ledger, LedgerUser
 from .model import Model
 
 
-def template(source: Any) -> str:
+def template(source: Data) -> str:
     """Declarations to fill in, from the names of the columns alone.
 
     For a file this is a dataset file, and for a frame a call of `Dataset`.
@@ -40,13 +40,13 @@ privet.Dataset(
     frame,
     privacy_unit="",  # The column that identifies a person, or "row".
     ledger="dataset.ledger",
-    columns={{  # Each as {{"bounds": [0, 100]}}, {{"categories": ["a", "b"]}} or {{"type": "text"}}.
+    columns={{  # As {{"bounds": [0, 100]}}, {{"categories": ["a", "b"]}} or {{"type": "text"}}.
 {columns}    }},
 )
 """
 
 
-def is_dataset_file(source: Any) -> bool:
+def is_dataset_file(source: Data) -> bool:
     return isinstance(source, str | os.PathLike) and pathlib.Path(source).suffix == ".toml"
 
 
@@ -69,7 +69,7 @@ class Dataset(LedgerUser):
     """
 
     def __init__(
-        self, source: Any, *, ledger: Path | None = None, **declarations: Unpack[Declarations]
+        self, source: Data, *, ledger: Path | None = None, **declarations: Unpack[Declarations]
     ) -> None:
         keys: dict[str, Any] = dict(declarations)
         self._file = self._frame = None
@@ -104,7 +104,7 @@ class Dataset(LedgerUser):
         return Answer(*self._run("check", {}))
 
     def count(self, column: str | None = None, **keywords: Unpack[ReleaseKeywords]) -> Release:
-        """The number of rows, or with `units=True` of people; with a column, of those that have it."""
+        """The number of rows, or of people with `units=True`, that have `column` if it is given."""
         return self.release("count", column, **keywords)
 
     def sum(self, column: str, **keywords: Unpack[ReleaseKeywords]) -> Release:
@@ -190,6 +190,8 @@ class Dataset(LedgerUser):
         the ledger, and `out` writes it to a file too. Ctrl-C leaves a checkpoint, from which the
         same call with `resume=True` goes on at no further cost.
         """
+        if (features := keywords.get("features")) is not None and len(features) == 0:
+            raise InputError("`features` is empty; leave it out to use all the declared columns")
         answer, text = self._run("train", {"target": target, **keywords})
         return Model._of_entry(self._declared, answer, text)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _core, _frames
 from ._commands import run
-from ._flags import Number, Path
+from ._flags import Data, Number, Path
 from .answers import Answer
 from .errors import InputError
 from .keywords import Names, Spending
@@ -78,13 +78,13 @@ class Model(Answer):
         as_declared = declared.get("categories", ())  # These are numbers if they were given so.
         return numpy.array(as_declared if len(as_declared) == len(labels) else labels)
 
-    def predict(self, rows: Any) -> numpy.ndarray:
+    def predict(self, rows: Data) -> numpy.ndarray:
         """The label or the value that it predicts for each row."""
         if not self._trained().labels:
             return self._predict(rows)[0]
         return self.classes.take(self.predict_proba(rows).argmax(axis=1))
 
-    def predict_proba(self, rows: Any) -> numpy.ndarray:
+    def predict_proba(self, rows: Data) -> numpy.ndarray:
         """A row of probabilities for each row, with a column for each of `classes`."""
         import numpy
 
@@ -92,7 +92,7 @@ class Model(Answer):
 
     def evaluate(
         self,
-        dataset: Any,
+        dataset: Data,
         *,
         where: Names | None = None,
         epsilon: Number | None = None,
@@ -109,7 +109,7 @@ class Model(Answer):
         return Answer(*run("evaluate", flags, datasets={"dataset": rows}, model=self._trained()))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_network": self._network and self._network.to_bytes()}
+        return vars(self) | {"_network": self._network and self._network.to_bytes(), "_file": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         network = state["_network"] and _core.Model.of_bytes(state["_network"])
@@ -132,7 +132,7 @@ class Model(Answer):
         own = {"columns": {name: columns[name] for name in columns if name in used}, "header": None}
         return {**encoding["declarations"], **own}
 
-    def _predict(self, rows: Any) -> list[numpy.ndarray]:
+    def _predict(self, rows: Data) -> list[numpy.ndarray]:
         from .dataset import Dataset
 
         if isinstance(rows, Dataset):
@@ -141,7 +141,7 @@ class Model(Answer):
             rows = _frames.source_of(rows, self._features())
         return list(self._trained().predict(rows).values())
 
-    def _dataset(self, rows: Any, *, by_person: bool) -> _core.Dataset:
+    def _dataset(self, rows: Data, *, by_person: bool) -> _core.Dataset:
         """Labelled rows. Those that are no dataset get the model's declarations, and no ledger."""
         from .dataset import Dataset, is_dataset_file
 

@@ -11,9 +11,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._flags import Number, Path
+from ._flags import Data, Number, Path
 from .dataset import Dataset
 from .errors import InputError
 from .keywords import TrainKeywords
@@ -38,7 +39,7 @@ class _Estimator(BaseEstimator):
     max_grad_norm: Number | None = None
     training: TrainKeywords | None = None
 
-    def fit(self, X: Any, y: ArrayLike, unit_ids: ArrayLike | None = None) -> Self:
+    def fit(self, X: Data, y: ArrayLike, unit_ids: ArrayLike | None = None) -> Self:
         """Trains, and charges `epsilon` and `delta` to the ledger.
 
         If the ledger protects people, `X` needs their ID column, or `unit_ids` one ID for each row.
@@ -74,7 +75,7 @@ class _Estimator(BaseEstimator):
             self.feature_names_in_ = np.array(names, object)
         return self
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.non_deterministic = tags.input_tags.allow_nan = True
         return tags
@@ -122,7 +123,7 @@ class _Estimator(BaseEstimator):
             raise InputError("images need `bounds` for all their values, such as (0, 255)")
         return self._declare([f"x{at}" for at in range(X.shape[1])])
 
-    def _rows(self, X: Any) -> dict[str, Any]:
+    def _rows(self, X: Data) -> dict[str, Any]:
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
         if names is not None and (table := _named_columns(X)) is not None:
@@ -151,17 +152,17 @@ class PrivateClassifier(ClassifierMixin, _Estimator):
 
     classes: Sequence[Any] | None = None
 
-    def fit(self, X: Any, y: ArrayLike, unit_ids: ArrayLike | None = None) -> Self:
+    def fit(self, X: Data, y: ArrayLike, unit_ids: ArrayLike | None = None) -> Self:
         super().fit(X, y, unit_ids)
         self.classes_ = self._sorted_classes()
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Data) -> np.ndarray:
         """The probability of each of `classes_`, for each row."""
         rows = self._rows(X)
         return self.model_.predict_proba(rows)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Data) -> np.ndarray:
         """The likeliest class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_.take(likeliest)
@@ -189,7 +190,7 @@ class PrivateRegressor(RegressorMixin, _Estimator):
 
     target_bounds: tuple[float, float] | None = None
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Data) -> np.ndarray:
         """The value that it predicts for each row."""
         rows = self._rows(X)
         return self.model_.predict(rows)
@@ -198,7 +199,7 @@ class PrivateRegressor(RegressorMixin, _Estimator):
         return {"type": "number", "bounds": self.target_bounds}
 
 
-def _named_columns(X: Any) -> dict[str, Any] | None:
+def _named_columns(X: Data) -> dict[str, Any] | None:
     """Those of a frame of pandas, Polars or pyarrow."""
     names = (
         getattr(X, "column_names", None) if hasattr(X, "num_rows") else getattr(X, "columns", None)
@@ -206,14 +207,14 @@ def _named_columns(X: Any) -> dict[str, Any] | None:
     return None if names is None else {str(name): X[name] for name in names}
 
 
-def _dense(X: Any) -> np.ndarray:
+def _dense(X: Data) -> np.ndarray:
     array = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
     if array.ndim < 2:
         raise InputError("X needs a row of features for each example; reshape it with (-1, 1)")
     return array
 
 
-def _array_columns(X: Any, columns: _Columns) -> dict[str, Any]:
+def _array_columns(X: Data, columns: _Columns) -> dict[str, Any]:
     array = _dense(X)
     stored = [name for name, column in columns.items() if "from" not in column]
     if len(stored) == 1 and "shape" in columns[stored[0]]:
@@ -223,7 +224,7 @@ def _array_columns(X: Any, columns: _Columns) -> dict[str, Any]:
     return dict(zip(stored, array.T, strict=True))
 
 
-def _one_axis(y: Any) -> Any:
+def _one_axis(y: Data) -> Data:
     if y is None:
         raise InputError("`fit` needs the target y")
     return np.asarray(y)[:, 0] if np.shape(y)[1:] == (1,) else y

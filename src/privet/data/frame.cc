@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "privet/base/interruption.h"
+#include "privet/base/errors.h"
 #include "privet/data/arrow_column.h"
 
 namespace privet::data {
@@ -54,12 +54,13 @@ bool views_fit(const ArrowArray& array) {
 
 }  // namespace
 
-FrameColumn FrameColumn::of_stream(ArrowArrayStream& stream) {
+FrameColumn FrameColumn::of_stream(ArrowArrayStream& stream,
+                                   absl::FunctionRef<void()> before_chunk) {
   const auto schema = std::make_shared<Owned<ArrowSchema>>();
   require_ok(stream.get_schema(&stream, schema.get()));
   FrameColumn column{schema, {}, {}};
   for (;;) {
-    stop_if_asked();
+    before_chunk();
     const auto chunk = std::make_shared<Owned<ArrowArray>>();
     require_ok(stream.get_next(&stream, chunk.get()));
     if (chunk->release == nullptr) return column;
@@ -109,8 +110,8 @@ std::int64_t FrameColumn::rows() const {
   return rows;
 }
 
-Frame Frame::of_stream(ArrowArrayStream& stream) {
-  const FrameColumn records = FrameColumn::of_stream(stream);
+Frame Frame::of_stream(ArrowArrayStream& stream, absl::FunctionRef<void()> before_chunk) {
+  const FrameColumn records = FrameColumn::of_stream(stream, before_chunk);
   if (std::string_view(records.schema->format) != "+s") {
     throw InputError("this is one column, not a table; give a dict of it under its name");
   }

@@ -1,6 +1,8 @@
 // A data frame in memory: Arrow arrays that some library made, shared and never copied.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -16,8 +18,9 @@ struct FrameColumn {
   std::vector<std::shared_ptr<const ArrowArray>> chunks;  // In the order of the rows.
   std::optional<std::vector<std::int64_t>> row_shape;     // Where it came from a plain array.
 
-  // Each reads its input to the end, and throws InputError if the producer fails.
-  static FrameColumn of_stream(ArrowArrayStream& stream);
+  // Reads to the end, unless `before_chunk` throws. Throws InputError if the producer fails.
+  static FrameColumn of_stream(
+      ArrowArrayStream& stream, absl::FunctionRef<void()> before_chunk = [] {});
   static FrameColumn of_values(ExportedColumn values, std::int64_t rows);
 
   // These two are for a column from `of_values`. Bit i of `valid` is 0 where row i is missing.
@@ -31,7 +34,9 @@ struct Frame {
   std::int64_t rows = 0;
   std::vector<FrameColumn> columns;
 
-  static Frame of_stream(ArrowArrayStream& stream);  // Of record batches.
+  static Frame of_stream(
+      ArrowArrayStream& stream,
+      absl::FunctionRef<void()> before_chunk = [] {});  // Of record batches.
 };
 
 // Some rows of an array. The result borrows all that it points to, and is not to be released.

@@ -148,11 +148,13 @@ void on_calling_thread(absl::FunctionRef<void()> errand) {
     errand();
     return;
   }
-  stop_if_asked();
-  Line::Errand task(errand);
+  Line::Errand task([&, line = line_to_main] {
+    if (!line->stop) errand();
+  });
   std::future<void> done = task.get_future();
   line_to_main->send(std::move(task));
   done.get();
+  stop_if_asked();
 }
 
 bool take_stop_request() { return line_to_main != nullptr && line_to_main->stop.exchange(false); }

@@ -1,4 +1,5 @@
 // Python's frames and arrays, as the columns of a source.
+#include <absl/strings/match.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/shared_ptr.h>
 
@@ -18,13 +19,28 @@ using data::Frame;
 using data::FrameColumn;
 using Array = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 
+// pyarrow and DuckDB take a Ctrl-C that comes while they work, and report it as their own failure.
+bool was_interrupted(ArrowArrayStream& stream) {
+  const char* message = stream.get_last_error(&stream);
+  return message != nullptr && absl::StrContains(message, "nterrupt");
+}
+
 // Reads on the calling thread, since a stream may run Python code that belongs to it.
 template <typename Result>
 Result read_stream(const nb::capsule& capsule) {
   auto& stream = *static_cast<ArrowArrayStream*>(capsule.data("arrow_array_stream"));
   if (stream.release == nullptr) throw InputError("the frame's stream has been read already");
-  const nb::gil_scoped_release released;
-  return Result::of_stream(stream);
+  try {
+    const nb::gil_scoped_release released;
+    return Result::of_stream(stream, [] {
+      const nb::gil_scoped_acquire acquired;
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    });
+  } catch (const InputError&) {
+    if (!was_interrupted(stream)) throw;
+  }
+  PyErr_SetNone(PyExc_KeyboardInterrupt);
+  throw nb::python_error();
 }
 
 // `format` is Arrow's name for the type of an element.
