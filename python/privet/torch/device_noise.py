@@ -17,7 +17,7 @@ class _CopiedNoise:
 
     def __init__(self, parameters: int, device: torch.device) -> None:
         self._device = device
-        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None  # type: ignore[no-untyped-call]
         self._buffer = torch.empty(
             parameters, dtype=torch.int32, device="cpu", pin_memory=self._stream is not None
         )
@@ -140,7 +140,7 @@ class DeviceSum:
         """Fills a float32 tensor with the mean, or a float64 one with the total in grid steps."""
         assert self._kernel is not None
         assert self._noise is not None
-        with torch.cuda.device_of(out):
+        with torch.cuda.device(out.get_device()):  # Does nothing on the CPU.
             self._kernel.release(
                 self._noise,
                 stream=torch.cuda.current_stream().cuda_stream if out.is_cuda else 0,
