@@ -1,6 +1,7 @@
 """NumPy arrays and pandas series as Arrow columns. This needs no pyarrow."""
 
 import sys
+from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
 from enum import Enum
@@ -24,9 +25,10 @@ _TIME_FORMATS = {"s": "tss:", "ms": "tsm:", "us": "tsu:", "ns": "tsn:"}
 class Converter:
     """Converts one column. What can be written to is copied, so later changes do not reach it."""
 
-    def __init__(self, name: str, decimal: str) -> None:
+    def __init__(self, name: str, declarations: Mapping[str, Any]) -> None:
         self._name = name
-        self._decimal = decimal
+        self._decimal = declarations.get("decimal", ".")
+        self._has_shape = "shape" in declarations["columns"].get(name, ())
 
     def column(self, cells: Data) -> Column:
         """Any sequence of cells."""
@@ -35,6 +37,8 @@ class Converter:
             return self._series(sys.modules["pandas"].Series(cells, copy=False))
         if library == "polars" and cells.dtype.is_object():  # Its stream would hold addresses.
             return self._objects(cells.to_list())
+        if library == "polars" and len(getattr(cells.dtype, "shape", ())) > 1:
+            return self._array(cells.to_numpy())
         if library == "pyarrow" and not hasattr(cells, "__arrow_c_stream__"):
             cells = sys.modules["pyarrow"].chunked_array([cells])
         if hasattr(cells, "__arrow_c_stream__"):
@@ -63,6 +67,8 @@ class Converter:
 
     def _array(self, values: np.ndarray, missing: np.ndarray | None = None) -> Column:
         kind = values.dtype.kind
+        if values.shape[1:] == (1,) and not self._has_shape:
+            values = values[:, 0]
         if values.ndim == 0 or (values.ndim > 1 and kind not in "biuf") or kind in "cmV":
             raise InputError(
                 f"the column '{self._name}' ({values.dtype}, {values.ndim} axes) holds neither a "
@@ -72,7 +78,7 @@ class Converter:
             column = self._numbers(values)
         elif kind == "M":
             column = self._times(values)
-            missing = np.isnat(values) | (False if missing is None else missing)
+            missing = np.isnat(values) | (False if missing is None else missing.ravel())
         else:
             column = self._objects(values.tolist())
         if missing is None or not missing.any():

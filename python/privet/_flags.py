@@ -60,9 +60,8 @@ def _plain(value: object) -> Json:
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, set | frozenset):
         raise InputError("a set has no fixed order; give a list")
-    if (
-        hasattr(value, "dtype") and hasattr(value, "item") and getattr(value, "shape", None) == ()
-    ):  # A scalar of NumPy's.
+    if hasattr(value, "dtype") and hasattr(value, "item") and getattr(value, "shape", 0) == ():
+        # A scalar of NumPy's. A float32 counts as the decimal that it prints as.
         kind = getattr(value.dtype, "kind", "")
         return float(str(value)) if kind == "f" else str(value) if kind == "M" else value.item()
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):

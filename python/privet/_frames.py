@@ -70,8 +70,8 @@ class Reader:
     def _frame(self, rows: int, columns: Sequence[tuple[Any, Any]]) -> Frame:
         from ._arrays import Converter
 
-        decimal = self.declarations.get("decimal", ".")
-        return Frame(rows, [Converter(str(name), decimal).column(x) for name, x in columns])
+        made = [Converter(str(name), self.declarations).column(cells) for name, cells in columns]
+        return Frame(rows, made)
 
 
 class Pandas(Reader):

@@ -36,4 +36,5 @@ def reworded(message: str) -> str:
         name = flag[1].replace("-", "_")
         return f"`{name}=True`" if name in SWITCHES else f"`{name}`"
 
+    message = message.removesuffix(" Run it with --help to see an example.")
     return _FLAG.sub(keyword, _COMMAND.sub(r"`\1()`", message)).replace("same command", "same call")

@@ -116,6 +116,7 @@ def test_a_time_has_the_date_of_its_own_zone(dataset_of, days):
     [
         np.array([1, np.nan, np.inf], np.float16),
         np.ma.array([1, 5, 10], mask=[0, 1, 0]),
+        np.array([[1], [np.nan], [10]]),
         [True, None, "10,0"],
         [1.0, np.float32("nan"), 12.345],
         pd.Categorical([1, None, 10]),

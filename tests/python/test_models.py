@@ -47,7 +47,7 @@ def test_a_model_comes_back_from_a_file_a_pickle_and_the_ledger(model, visits, f
 
 def test_saving_replaces_nothing_but_a_model(model, visits):
     for write in (model.save, model.export):
-        with pytest.raises(privet.InputError, match="left alone|never written over"):
+        with pytest.raises(privet.InputError, match=r"left alone|never written over"):
             write(visits.ledger.path)
     assert len(visits.ledger.entries) == 1
 
@@ -82,6 +82,7 @@ def test_images_keep_their_shape_and_labels_their_type(dataset_of):
     assert model.predict(images).dtype.kind == "i"
     assert np.array_equal(model.predict(np.asfortranarray(images)), labels)
     assert np.array_equal(model.predict({"image": list(images)}), labels)
+    assert np.array_equal(model.predict(pl.DataFrame({"image": images})), labels)
     with pytest.raises(privet.InputError, match="transpose"):
         model.predict(images.transpose(0, 2, 3, 1))
     model.export("y.onnx")

@@ -32,8 +32,10 @@ def ctrl_c_once(ready):
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     threading.Thread(target=press, daemon=True).start()
-    with pytest.raises(KeyboardInterrupt) as caught:
+    with pytest.raises(KeyboardInterrupt) as caught:  # noqa: PT012
         yield caught
+        for _ in range(500):  # On a fast machine the call may end first.
+            time.sleep(0.01)
 
 
 def soon():
@@ -74,6 +76,15 @@ def test_ctrl_c_stops_reading_before_any_charge(dataset_of):
             dataset.mean("age", epsilon=1, name=name)
         assert caught.value.__notes__ == ["Nothing was charged."]
     assert dataset.ledger.entries == []
+
+
+def test_a_release_that_is_stopped_in_its_second_pass_resumes_for_free(dataset_of):
+    ages = pa.chunked_array([pa.array(np.ones(1 << 23, np.int8))] * 5)
+    dataset = dataset_of({"age": ages}, columns={"age": {"type": "number"}})
+    with ctrl_c_once(lambda: dataset.ledger.entries):
+        dataset.mean("age", epsilon=1)
+    assert dataset.mean("age", epsilon=1, resume=True).value == pytest.approx(1, abs=0.01)
+    assert len(dataset.ledger.entries) == 1
 
 
 @pytest.mark.parametrize("age", ["sum(hash(range))", "hash(range)"], ids=["at once", "streamed"])
