@@ -161,6 +161,22 @@ TEST(Cluster, CapsAPersonOnceHoweverTheirIdIsSpelt) {
       202);
 }
 
+TEST(Cluster, ChecksAsOneMachineDoes) {
+  const auto cluster = visits();
+  const auto figures = [](const data::CheckResult& result) {
+    std::vector all = {result.units, result.counts.rows};
+    for (const auto& [missing, invalid, clamped, other] : result.counts.columns)
+      all.insert(all.end(), {missing, invalid, clamped, other});
+    for (const auto& [cap, rows, people] : result.caps) all.insert(all.end(), {cap, rows, people});
+    return all;
+  };
+  ThreadPool pool(1);
+  for (const char* keys : {"privacy_unit = 'row'", "privacy_unit = 'id'"}) {
+    EXPECT_EQ(figures(cluster::check(on(cluster, keys))),
+              figures(data::check(on(data::table_source(cluster->table), keys), pool)));
+  }
+}
+
 TEST(Cluster, RefusesSubtotalsThatShareABucket) {
   const auto cluster = visits();
   cluster->splits_buckets = true;

@@ -5,6 +5,7 @@
 #include "privet/cli/table.h"
 #include "privet/data/check.h"
 #include "privet/formats/dataset_template.h"
+#include "privet/stats/cluster/driver.h"
 
 namespace privet::cli {
 namespace {
@@ -76,7 +77,9 @@ std::string check_text(const Json& answer) {
 ExitCode run_check(const Options&, Caller& caller) {
   const data::Dataset dataset = caller.dataset("dataset");
   ThreadPool pool;
-  const data::CheckResult result = data::check(dataset, pool);
+  const data::CheckResult result = stats::cluster::cluster_of(dataset) != nullptr
+                                       ? stats::cluster::check(dataset)
+                                       : data::check(dataset, pool);
   data::require_public_size(dataset, result.units);
   caller.answer(check_json(dataset, result), check_text);
   return kDone;

@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <array>
-#include <map>
 #include <mutex>
 #include <set>
 
@@ -24,9 +23,8 @@ class RowCounter {
     }
   }
 
-  // The number of people for each number of rows.
-  std::map<std::int64_t, std::int64_t> finish() {
-    std::map<std::int64_t, std::int64_t> people;
+  PeopleByRows finish() {
+    PeopleByRows people;
     for (std::size_t shard = 0; shard < kShards; ++shard) {
       for (int worker = 0; worker < std::ssize(waiting_); ++worker) flush(worker, shard);
       for (const auto& person : shards_[shard].rows) ++people[person.second];
@@ -70,16 +68,30 @@ std::set<std::int64_t> round_caps(std::int64_t most_rows) {
   return caps;
 }
 
+CheckResult check_of(const Dataset& dataset, const ScanRequest& request, ThreadPool& pool) {
+  ScanCounts counts;
+  const PeopleByRows people_by_rows = count_people(
+      pool.size(), [&](CountRows count) { counts = scan(dataset, request, pool, count); });
+  return check_result(dataset, std::move(counts), people_by_rows);
+}
+
 }  // namespace
 
 CheckResult check(const Dataset& dataset, ThreadPool& pool) {
   ScanRequest request;
   for (const Column& column : dataset.columns) request.columns.push_back(column.name);
-  RowCounter counter(pool.size());
-  CheckResult result;
-  result.counts = scan(dataset, request, pool,
-                       [&](int worker, const Batch& batch) { counter.add(worker, batch.people); });
-  const auto people_by_rows = counter.finish();
+  return check_of(dataset, request, pool);
+}
+
+PeopleByRows count_people(int workers, absl::FunctionRef<void(CountRows)> for_each_batch) {
+  RowCounter counter(workers);
+  for_each_batch([&](int worker, const Batch& batch) { counter.add(worker, batch.people); });
+  return counter.finish();
+}
+
+CheckResult check_result(const Dataset& dataset, ScanCounts counts,
+                         const PeopleByRows& people_by_rows) {
+  CheckResult result{std::move(counts), 0, {}};
   if (people_by_rows.empty()) {
     result.units = result.counts.rows;
     return result;
@@ -108,13 +120,7 @@ void require_public_size(const Dataset& dataset, std::int64_t units) {
 
 void require_public_size(const Dataset& dataset, ThreadPool& pool) {
   if (dataset.neighbours == Neighbours::kAddRemove) return;
-  RowCounter counter(pool.size());
-  const ScanCounts counts = scan(dataset, {}, pool, [&](int worker, const Batch& batch) {
-    counter.add(worker, batch.people);
-  });
-  std::int64_t people = 0;
-  for (const auto& group : counter.finish()) people += group.second;
-  require_public_size(dataset, dataset.has_people() ? people : counts.rows);
+  require_public_size(dataset, check_of(dataset, {}, pool).units);
 }
 
 }  // namespace privet::data

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -25,6 +26,14 @@ struct CheckResult {
 };
 
 CheckResult check(const Dataset& dataset, ThreadPool& pool);
+
+// Its two halves, for rows that are scanned elsewhere. `for_each_batch` hands over all rows of its
+// people, and the counts are of every declared column.
+using PeopleByRows = std::map<std::int64_t, std::int64_t>;  // How many have each number of rows.
+using CountRows = absl::FunctionRef<void(int worker, const Batch&)>;
+PeopleByRows count_people(int workers, absl::FunctionRef<void(CountRows)> for_each_batch);
+CheckResult check_result(const Dataset& dataset, ScanCounts counts,
+                         const PeopleByRows& people_by_rows);
 
 // Under replace-one, throws InputError unless `public_size` is exactly the number of units in the
 // source, before any filter. The second form counts them, in a pass of its own.

@@ -6,6 +6,7 @@ NB_MODULE(_core, module) {
   python::bind_calls(module);
   python::bind_commands(module);
   python::bind_frames(module);
+  python::bind_spark(module);
   python::bind_tables(module);
   python::bind_device_noise(module);
   python::bind_torch_kernels(module);

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "privet/base/interruption.h"
 #include "privet/stats/description.h"
 #include "privet/stats/estimates.h"
 
@@ -143,7 +144,9 @@ Json Run::draw(ledger::Charge& charge) && {
         "the source changed while it was being read: {} Entry {} is paid for and has no answer "
         "yet: mend the source, and run the same command with --resume at no further cost.",
         error.what(), charge.entry().number);
-  } catch (const Error& error) {
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error& error) {  // Of a cluster.
     throw Error(
         "{} Entry {} is paid for and has no answer yet: run the same command with --resume to get "
         "it at no further cost.",

@@ -22,8 +22,8 @@ struct Brief {
 };
 
 struct Pass {
-  std::vector<Question> questions;
-  std::size_t most_bytes = 0;  // Of its totals. Tasks refuse to hand on more.
+  std::vector<Question> questions;  // None for a check.
+  std::size_t most_bytes = 0;       // Of its totals. Tasks refuse to hand on more.
 
   static Pass from(std::string_view bytes);
   std::string bytes() const;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "privet/data/check.h"
 #include "privet/data/source.h"
 #include "privet/stats/view_rows.h"
 
@@ -34,6 +35,8 @@ class Cluster : public data::Source {
 };
 
 const Cluster* cluster_of(const data::Dataset& dataset);  // Null for any other source.
+
+data::CheckResult check(const data::Dataset& dataset);  // As data::check, on its cluster.
 
 // Does for a dataset on a cluster what Reader does on one machine.
 class Driver {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "privet/stats/cluster/brief.h"
+#include "privet/stats/cluster/bytes.h"
 #include "privet/stats/reader.h"
 
 namespace privet::stats::cluster {
@@ -28,6 +29,9 @@ struct Parcel {
 // InputError for bad input.
 std::vector<Parcel> pack(const Brief& brief, std::shared_ptr<const data::Source> rows);
 
+void put_counts(std::string& bytes, const data::ScanCounts& counts);
+void add_counts(ByteReader& reader, data::ScanCounts& counts);
+
 // Gives back the batches that the scans made, regrouped.
 class Unpacker {
  public:
@@ -35,12 +39,12 @@ class Unpacker {
 
   struct Unpacked {
     std::size_t bucket = 0;
-    std::int64_t rows_read = 0;  // Over all parcels, these add up to the rows before the filter.
-    data::Batch batch;           // May have no rows.
+    data::Batch batch;  // May have no rows.
   };
 
-  // It points into `parcel`, and lasts until the next call.
-  Unpacked unpack(std::string_view parcel);
+  // It points into `parcel`, and lasts until the next call. Over all parcels, `counts` add up to
+  // those of the scans.
+  Unpacked unpack(std::string_view parcel, data::ScanCounts& counts);
 
  private:
   using Cells =

@@ -129,7 +129,10 @@ Subtotal Subtotal::empty(std::span<const Question> questions) {
 
 std::string Subtotal::bytes(const GroupIndexes& indexes) const {
   std::string bytes;
-  put(bytes, units, buckets);
+  put(bytes, buckets, people);
+  put_counts(bytes, counts);
+  put_size(bytes, people_by_rows.size());
+  for (const auto& [rows, count] : people_by_rows) put(bytes, rows, count);
   for (const GroupIndex& index : indexes) {
     put_size(bytes, index.spellings().size());
     for (const std::string& spelling : index.spellings()) put_text(bytes, spelling);
@@ -142,7 +145,6 @@ std::string Subtotal::bytes(const GroupIndexes& indexes) const {
 void Subtotal::add(std::string_view bytes, std::span<const Question> questions,
                    GroupIndexes& indexes) {
   ByteReader reader(bytes);
-  units += reader.take<std::int64_t>();
   const auto others = reader.take<decltype(buckets)>();
   if ((buckets & others).any()) {
     throw Error(
@@ -150,6 +152,12 @@ void Subtotal::add(std::string_view bytes, std::span<const Question> questions,
         "extensions that change how Spark shuffles.");
   }
   buckets |= others;
+  people += reader.take<std::int64_t>();
+  add_counts(reader, counts);
+  for (std::size_t left = reader.take_size(); left > 0; --left) {
+    const auto rows = reader.take<std::int64_t>();
+    people_by_rows[rows] += reader.take<std::int64_t>();
+  }
   std::vector<Renumbering> numbers;
   numbers.reserve(indexes.size());
   for (GroupIndex& index : indexes) numbers.emplace_back(reader, index);

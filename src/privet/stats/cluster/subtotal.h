@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "privet/data/check.h"
 #include "privet/stats/cluster/parcels.h"
 
 namespace privet::stats::cluster {
@@ -16,8 +17,10 @@ namespace privet::stats::cluster {
 // since each process numbers them as it meets them.
 struct Subtotal {
   std::vector<Tally> tallies;  // One for each question.
-  std::int64_t units = 0;
-  std::bitset<kBuckets> buckets;  // Those whose people it holds.
+  data::ScanCounts counts;
+  std::int64_t people = 0;
+  data::PeopleByRows people_by_rows;  // Only for a check.
+  std::bitset<kBuckets> buckets;      // Those whose people it holds.
 
   static Subtotal empty(std::span<const Question> questions);
 

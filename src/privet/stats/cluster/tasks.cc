@@ -20,21 +20,24 @@ std::string within_limit(std::string subtotal, const Pass& pass) {
 }  // namespace
 
 std::string tally(const Brief& brief, const Pass& pass, Messages parcels) {
-  const bool has_people = brief.dataset.has_people();
-  Reader reader(brief.dataset, brief.layout, 1, random::BitSource::secure());
-  Unpacker unpacker(brief);
   Subtotal subtotal;
-  std::int64_t rows = 0;
-  Reader::Tallied tallied = reader.tally(pass.questions, [&](ThreadPool&, Reader::Visit visit) {
+  const auto for_each_batch = [&](Reader::Visit visit) {
+    Unpacker unpacker(brief);
     while (const auto parcel = parcels()) {
-      const Unpacker::Unpacked unpacked = unpacker.unpack(*parcel);
-      rows += unpacked.rows_read;
-      if (has_people) subtotal.buckets.set(unpacked.bucket);
-      if (unpacked.batch.rows > 0) visit(0, unpacked.batch);
+      const auto [bucket, batch] = unpacker.unpack(*parcel, subtotal.counts);
+      if (brief.dataset.has_people()) subtotal.buckets.set(bucket);
+      if (batch.rows > 0) visit(0, batch);
     }
-  });
-  subtotal.tallies = std::move(tallied.tallies);
-  subtotal.units = has_people ? tallied.people : rows;
+  };
+  Reader reader(brief.dataset, brief.layout, 1, random::BitSource::secure());
+  if (pass.questions.empty()) {
+    subtotal.people_by_rows = data::count_people(1, for_each_batch);
+  } else {
+    Reader::Tallied tallied = reader.tally(
+        pass.questions, [&](ThreadPool&, Reader::Visit visit) { for_each_batch(visit); });
+    subtotal.tallies = std::move(tallied.tallies);
+    subtotal.people = tallied.people;
+  }
   return within_limit(subtotal.bytes(reader.indexes()), pass);
 }
 
