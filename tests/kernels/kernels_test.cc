@@ -124,6 +124,20 @@ TEST(Product, WidenedErrorDoesNotGrowWithTheDepth) {
   });
 }
 
+TEST(Product, KeepsWithinItsRoundingsOrDeclines) {
+  std::vector<float> terms(600, 0x1p-24F);
+  terms[0] = 1;
+  const std::vector<float> ones(terms.size() + kLine, 1);
+  const std::vector<std::size_t> depth = strided_offsets(terms.size(), 1);
+  const Left left{terms.data(), Offsets(depth).first(1), depth};
+  on_every_target([&] {
+    float sum = 0;
+    EXPECT_FALSE(multiply_within(left, row_major(ones.data(), 1), row_major(&sum, 1), 47));
+    EXPECT_TRUE(multiply_within(left, row_major(ones.data(), 1), row_major(&sum, 1), 50));
+    EXPECT_NEAR(sum, 1 + 599 * 0x1p-24, 50 * 0x1p-24);
+  });
+}
+
 TEST(Norms, BoundSquaresThatFloat32WouldLose) {
   for (const std::size_t count : {1, 7, 65, 1023, 4095, 100'000}) {
     for (const float first : {1.0F, 1e-15F, 1e-25F, 1e15F}) {

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <vector>
 
 #include "privet/kernels/norms.h"
 #include "privet/kernels/rows.h"
+#include "privet/kernels/sparse_product.h"
 
 namespace privet::kernels {
 namespace {
@@ -30,8 +33,8 @@ Range piece(std::size_t index, std::size_t step, std::size_t total) {
 }
 
 // The leading whole lines of some rows, which the vector kernels read without going past them.
+// They do not write to this view.
 MatrixView lines_of(const ForeignRows& from, Range rows, Range columns) {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the kernels that get it only read.
   return {const_cast<float*>(from[rows.first]) + columns.first, rows.count,
           columns.count / kLine * kLine, from.stride};
 }
@@ -92,40 +95,22 @@ void pack_right(const ForeignRows& from, Range columns, const float* weights,
   }
 }
 
-}  // namespace
-
-void add_squares(const std::optional<ForeignRows>& left, const ForeignRows& right, double* totals,
-                 ForEach for_each) {
-  const std::size_t step = divide_up(kTaskValues, right.columns + (left ? left->columns : 0));
-  for_each(divide_up(right.rows, step), [&](std::size_t index) {
-    const Range rows = piece(index, step, right.rows);
-    for (std::size_t row = rows.first; row < rows.first + rows.count; ++row) {
-      totals[row] += square(right, row) * (left ? square(*left, row) : 1);
-    }
-  });
+void write_block(const Left& left, const Panels<const float>& right, std::size_t roundings,
+                 float* out, std::size_t stride) {
+  Panels<float> block = row_major(out, right.columns);
+  block.row_stride = block.last_row_stride = stride;
+  if (multiply_within(left, right, block, roundings)) return;
+  const auto sums = std::make_unique_for_overwrite<double[]>(left.rows.size() * right.columns);
+  multiply_widened(left, right, row_major(sums.get(), right.columns),
+                   std::min(kWidenedRoundings, roundings));
+  for (std::size_t row = 0; row < left.rows.size(); ++row) {
+    std::copy_n(&sums[row * right.columns], right.columns, out + row * stride);
+  }
 }
 
-void sum_rows(const ForeignRows& rows, const double* weights, float* out, ForEach for_each) {
-  constexpr std::size_t kColumns = 1024;
-  const std::vector<float> factors(weights, weights + rows.rows);
-  for_each(divide_up(rows.columns, kColumns), [&](std::size_t index) {
-    const Range columns = piece(index, kColumns, rows.columns);
-    const MatrixView lines = lines_of(rows, {0, rows.rows}, columns);
-    std::array<double, kColumns> sums{};
-    add_weighted_rows(lines, factors.data(), sums.data());
-    for (std::size_t i = lines.columns; i < columns.count; ++i) {
-      double sum = 0;
-      for (std::size_t row = 0; row < rows.rows; ++row) sum += weights[row] * lines[row][i];
-      sums.at(i) = sum;
-    }
-    std::copy_n(sums.begin(), columns.count, out + columns.first);
-  });
-}
-
-void sum_outer_products(const ForeignRows& left, const ForeignRows& right, const double* weights,
-                        std::size_t roundings, float* out, ForEach for_each) {
+void sum_dense(const ForeignRows& left, const ForeignRows& right, const float* weights,
+               std::size_t roundings, float* out, ForEach for_each) {
   const std::size_t depth = left.rows;
-  const std::vector<float> factors(weights, weights + depth);
   const std::size_t group_stride = stride_for(depth * kTileRows);
   const std::size_t panel_rows = depth | 1;  // Odd, so that panels do not share cache sets.
   const Scratch lefts(divide_up(left.columns, kTileRows) * group_stride);
@@ -145,7 +130,7 @@ void sum_outer_products(const ForeignRows& left, const ForeignRows& right, const
       pack_left(left, rows, left_at(rows), group_stride);
     } else {
       const Range columns = piece(index - down, kBlockColumns, right.columns);
-      pack_right(right, columns, factors.data(), right_at(columns));
+      pack_right(right, columns, weights, right_at(columns));
     }
   });
 
@@ -157,15 +142,139 @@ void sum_outer_products(const ForeignRows& left, const ForeignRows& right, const
   for_each(down * across, [&](std::size_t index) {
     const Range rows = piece(index / across, kBlockRows, left.columns);
     const Range columns = piece(index % across, kBlockColumns, right.columns);
-    const auto sums = std::make_unique_for_overwrite<double[]>(rows.count * columns.count);
-    multiply_widened({left_at(rows), Offsets(starts).first(rows.count), depths},
-                     right_at(columns).read_only(), row_major(sums.get(), columns.count),
-                     std::min(kWidenedRoundings, roundings - kRoundingsAroundSum));
+    write_block({left_at(rows), Offsets(starts).first(rows.count), depths},
+                right_at(columns).read_only(), roundings,
+                out + rows.first * right.columns + columns.first, right.columns);
+  });
+}
+
+// From a few rows. Skipping zeros pays from about two in five.
+bool looks_sparse(const ForeignRows& from) {
+  const std::size_t step = divide_up(from.rows, 8);
+  std::size_t zeros = 0;
+  for (std::size_t row = 0; row < from.rows; row += step) {
+    zeros += static_cast<std::size_t>(std::count(from[row], from[row] + from.columns, 0.0F));
+  }
+  return 5 * zeros >= 2 * divide_up(from.rows, step) * from.columns;
+}
+
+ForeignRows slice(const ForeignRows& from, Range rows) {
+  return {from[rows.first], rows.count, from.columns, from.stride};
+}
+
+// The values that are not zero in up to kSparseDepth rows, weighted, and column by column.
+class NonZeros {
+ public:
+  NonZeros() = default;
+  NonZeros(const ForeignRows& from, const float* weights)
+      : entries_(std::make_unique_for_overwrite<SparseEntry[]>(from.rows * from.columns)),
+        starts_(from.columns + 1) {
+    const Scratch scratch(kSparseDepth * kLine);
+    const float* const lines = scratch.data();
+    SparseEntry* const entries = entries_.get();
+    const std::size_t end = from.rows * kLine;
+    std::uint32_t count = 0;
+    for (std::size_t index = 0; index * kLine < from.columns; ++index) {
+      const Range columns = piece(index, kLine, from.columns);
+      pack_right(from, columns, weights,
+                 padded_panels(scratch.data(), kSparseDepth, columns.count));
+      for (std::size_t i = 0; i < columns.count; ++i) {
+        for (std::uint32_t offset = 0; offset < end; offset += kLine) {
+          const float value = lines[offset + i];
+          entries[count] = {offset, value};
+          count += static_cast<std::uint32_t>(std::bit_cast<std::uint32_t>(value) << 1U != 0);
+        }
+        starts_[columns.first + i + 1] = count;
+      }
+    }
+  }
+
+  SparseRows of(Range columns) const {
+    return {entries_.get(), std::span(starts_).subspan(columns.first, columns.count + 1)};
+  }
+
+ private:
+  std::unique_ptr<SparseEntry[]> entries_;
+  std::vector<std::uint32_t> starts_;
+};
+
+void sum_sparse(const ForeignRows& left, const ForeignRows& right, const float* weights,
+                std::size_t roundings, float* out, ForEach for_each) {
+  std::vector<NonZeros> layers(divide_up(left.rows, kSparseDepth));
+  for_each(layers.size(), [&](std::size_t index) {
+    const Range depth = piece(index, kSparseDepth, left.rows);
+    layers[index] = NonZeros(slice(left, depth), weights + depth.first);
+  });
+
+  constexpr std::size_t kRows = 256;
+  const std::size_t layers_in_float = roundings - kSparseDepth + 1;
+  const std::vector<float> ones(kSparseDepth, 1);
+  const std::size_t down = divide_up(left.columns, kRows);
+  for_each(down * divide_up(right.columns, kSparseColumns), [&](std::size_t index) {
+    const Range rows = piece(index % down, kRows, left.columns);
+    const Range columns = piece(index / down, kSparseColumns, right.columns);
+    const std::size_t size = rows.count * kSparseColumns;
+    const Scratch block(kSparseDepth * kSparseColumns);
+    const Scratch sums(size);
+    std::vector<double> wide(layers.size() > layers_in_float ? size : 0);
+    if (columns.count < kSparseColumns) {
+      std::fill_n(block.data(), kSparseDepth * kSparseColumns, 0.0F);
+      std::fill_n(sums.data(), size, 0.0F);
+    }
+    for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+      pack_right(slice(right, piece(layer, kSparseDepth, left.rows)), columns, ones.data(),
+                 padded_panels(block.data(), kSparseDepth, columns.count));
+      multiply_sparse(layers[layer].of(rows), block.data(), columns.count, sums.data(),
+                      layer % layers_in_float == 0 ? Write::kOverwrite : Write::kAdd);
+      if (!wide.empty() && ((layer + 1) % layers_in_float == 0 || layer + 1 == layers.size())) {
+        add_widened(sums.data(), size, 1, wide.data());
+      }
+    }
+    std::ranges::copy(wide, sums.data());
     for (std::size_t row = 0; row < rows.count; ++row) {
-      std::copy_n(&sums[row * columns.count], columns.count,
+      std::copy_n(sums.data() + row * kSparseColumns, columns.count,
                   out + (rows.first + row) * right.columns + columns.first);
     }
   });
+}
+
+}  // namespace
+
+void add_squares(const std::optional<ForeignRows>& left, const ForeignRows& right, double* totals,
+                 ForEach for_each) {
+  const std::size_t step = divide_up(kTaskValues, right.columns + (left ? left->columns : 0));
+  for_each(divide_up(right.rows, step), [&](std::size_t index) {
+    const Range rows = piece(index, step, right.rows);
+    for (std::size_t row = rows.first; row < rows.first + rows.count; ++row) {
+      totals[row] += square(right, row) * (left ? square(*left, row) : 1);
+    }
+  });
+}
+
+void sum_rows(const ForeignRows& rows, const double* weights, float* out, ForEach for_each) {
+  constexpr std::size_t kColumns = 256;
+  const std::vector<float> factors(weights, weights + rows.rows);
+  for_each(divide_up(rows.columns, kColumns), [&](std::size_t index) {
+    const Range columns = piece(index, kColumns, rows.columns);
+    const MatrixView lines = lines_of(rows, {0, rows.rows}, columns);
+    std::array<double, kColumns> sums{};
+    add_weighted_rows(lines, factors.data(), sums.data());
+    for (std::size_t i = lines.columns; i < columns.count; ++i) {
+      double sum = 0;
+      for (std::size_t row = 0; row < rows.rows; ++row) sum += weights[row] * lines[row][i];
+      sums.at(i) = sum;
+    }
+    std::copy_n(sums.begin(), columns.count, out + columns.first);
+  });
+}
+
+void sum_outer_products(const ForeignRows& left, const ForeignRows& right, const double* weights,
+                        std::size_t roundings, float* out, ForEach for_each) {
+  const std::vector<float> factors(weights, weights + left.rows);
+  roundings -= kRoundingsAroundSum;
+  const bool sparse =
+      roundings >= kWidenedRoundings && right.columns >= kSparseColumns / 2 && looks_sparse(left);
+  (sparse ? sum_sparse : sum_dense)(left, right, factors.data(), roundings, out, for_each);
 }
 
 void convolution_gradients(const ForeignConvolution& convolution, float* out, ForEach for_each) {

@@ -20,7 +20,6 @@ namespace {
 // and 29 of the 32 of AVX-512 and NEON.
 constexpr std::size_t kTileVectors = HWY_TARGET == HWY_AVX2 || kLanes == 1 ? 2 : 4;
 
-constexpr std::size_t kMaxDepth = 1024;
 constexpr std::size_t kLeftBlockFloats = 40 * 1024;  // Stays in a second-level cache of 512 KiB.
 
 // A widened sum is cut into chains, and a few of those are added before the result is widened.
@@ -218,22 +217,21 @@ HWY_INLINE void run_buffered(Tiles tiles, const Place& place, const Panels<T>& o
 }
 
 void multiply(const Left& left, const Panels<const float>& right, const float* bias,
-              const Panels<float>& out, Write mode) {
-  for_each_tile_run(left, right, bias, mode, kMaxDepth, kMaxDepth,
-                    [&](Tiles& tiles, const Place& place) HWY_ATTR {
-                      if (out.padded || place.width % kLanes == 0) {
-                        tiles.out = strided(out, place.row, place.column);
-                        kernel_for(place.height, place.vectors)(tiles);
-                        return;
-                      }
-                      run_buffered(tiles, place, out,
-                                   [&](const float* from, std::size_t count, float* to) HWY_ATTR {
-                                     for (std::size_t i = 0; i < count; ++i) {
-                                       to[i] =
-                                           tiles.mode == Write::kAdd ? to[i] + from[i] : from[i];
-                                     }
-                                   });
-                    });
+              const Panels<float>& out, Write mode, std::size_t chain) {
+  for_each_tile_run(
+      left, right, bias, mode, kMaxDepth, chain, [&](Tiles& tiles, const Place& place) HWY_ATTR {
+        if (out.padded || place.width % kLanes == 0) {
+          tiles.out = strided(out, place.row, place.column);
+          kernel_for(place.height, place.vectors)(tiles);
+          return;
+        }
+        run_buffered(tiles, place, out,
+                     [&](const float* from, std::size_t count, float* to) HWY_ATTR {
+                       for (std::size_t i = 0; i < count; ++i) {
+                         to[i] = tiles.mode == Write::kAdd ? to[i] + from[i] : from[i];
+                       }
+                     });
+      });
 }
 
 void multiply_widened(const Left& left, const Panels<const float>& right, const Panels<double>& out,
@@ -304,7 +302,19 @@ std::vector<std::size_t> strided_offsets(std::size_t count, std::size_t stride) 
 
 void multiply(const Left& left, const Panels<const float>& right, const float* bias,
               const Panels<float>& out, Write mode) {
-  HWY_DYNAMIC_DISPATCH(multiply)(left, right, bias, out, mode);
+  HWY_DYNAMIC_DISPATCH(multiply)(left, right, bias, out, mode, kMaxDepth);
+}
+
+bool multiply_within(const Left& left, const Panels<const float>& right, const Panels<float>& out,
+                     std::size_t roundings) {
+  const std::size_t depth = left.depth.size();
+  for (std::size_t chains = 1; depth <= kMaxDepth && 2 * chains <= roundings; ++chains) {
+    const std::size_t chain = roundings - (chains - 1);
+    if (chain * chains < depth) continue;
+    HWY_DYNAMIC_DISPATCH(multiply)(left, right, nullptr, out, Write::kOverwrite, chain);
+    return true;
+  }
+  return false;
 }
 
 void multiply_widened(const Left& left, const Panels<const float>& right, const Panels<double>& out,

@@ -21,6 +21,8 @@ struct Left {
   Offsets depth;
 };
 
+inline constexpr std::size_t kMaxDepth = 1024;  // A deeper product is cut into blocks.
+
 // out = left x right, with `bias`, unless it is null, added to each row. The depth is at least 1.
 //
 // Claim: a row of the result depends on that row of `left` alone, bit for bit, wherever it stands.
@@ -28,6 +30,11 @@ struct Left {
 // whatever the tile's shape, and where the depth is cut depends only on its size.
 void multiply(const Left& left, const Panels<const float>& right, const float* bias,
               const Panels<float>& out, Write mode);
+
+// out = left x right, where no term meets more than `roundings` roundings. Returns false, and does
+// nothing, if the depth is too great for that in float32.
+bool multiply_within(const Left& left, const Panels<const float>& right, const Panels<float>& out,
+                     std::size_t roundings);
 
 // No term of a sum that a kernel widens to double goes through more float32 roundings than this.
 inline constexpr std::size_t kWidenedRoundings = 69;

@@ -64,6 +64,21 @@ def test_sum_is_within_the_stated_rounding(brute, rows, positions, spread):
         assert (plain.flatten() - factors.double() @ exact).norm() > allowed * clip
 
 
+@pytest.mark.parametrize(
+    ("rows", "outputs", "inputs"), [(5, 1, 64), (130, 300, 150), (700, 17, 257), (1500, 33, 70)]
+)
+@pytest.mark.parametrize("density", [0, 0.3, 1])
+def test_sums_of_gradients_with_and_without_zeros(brute, rows, outputs, inputs, density):
+    x = torch.randn(rows, inputs)
+    gradient = torch.randn(rows, outputs) * (torch.rand(rows, outputs) < density)
+    model = nn.Linear(inputs, outputs, bias=False)
+    recorder = brute.record(model, [x, gradient], pairing, None, "sum")
+    recorder.norms()
+    factors = torch.rand(rows)
+    exact = ((gradient.double() * factors[:, None]).T @ x.double()).flatten()
+    assert (brute.sum_of(recorder, factors) - exact).norm() <= 1e-6 * exact.norm()
+
+
 def test_rounding_is_small_at_usual_sizes():
     model = nn.Linear(2, 2)
     recorder = UnitGradients(model, model.parameters())

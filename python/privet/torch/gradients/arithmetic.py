@@ -85,6 +85,11 @@ def weighted_sum(
 
 def product(left: Tensor, right: Tensor, weights: Tensor, roundings: int) -> Tensor:
     """As weighted_sum, in PyTorch's operations. The result may be float64."""
+    with full_precision(right.device):
+        return _product(left, right, weights, roundings)
+
+
+def _product(left: Tensor, right: Tensor, weights: Tensor, roundings: int) -> Tensor:
     run = roundings - 3  # The weight is rounded, then applied, and the result is stored.
     depth, dtype = len(left), wide_type(right)
     if run < min(depth, _MIN_RUN):

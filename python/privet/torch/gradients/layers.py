@@ -36,8 +36,12 @@ class _Affine:
 
     def tap(self, kind: str, x: Tensor, output: Tensor, leading: int, receive: Function) -> Tensor:
         assert self.trained is not None
-        kept = (x.detach().to(output.dtype),) if self.weight else ()  # As autocast has read it.
-        return tap(self.trained, kind, output, leading, receive, *kept)
+        if not self.weight:
+            return tap(self.trained, kind, output, leading, receive)
+        x = (
+            x.detach() if x.dtype is output.dtype else x.detach().to(output.dtype)
+        )  # As autocast did.
+        return tap(self.trained, kind, output, leading, receive, x)
 
     def applies_to(self, x: Tensor) -> bool:
         return self.trained is not None and as_weight(x) is None
@@ -49,8 +53,6 @@ class _Affine:
 
 
 def _sum_positions(values: Tensor) -> Tensor:
-    if values.shape[1] == 1:
-        return widen(values)
     return values.sum(1, dtype=wide_type(values))
 
 
@@ -64,12 +66,16 @@ def _dense(
         return None
 
     def receive(layout: Layout, gradient: Tensor, x: Tensor | None = None) -> None:
-        gradient = layout.by_row(gradient, layer.rows, 1)
+        rows = layer.rows
+        gradient = layout.as_matrix(gradient, rows)
         if layer.weight and x is not None:
-            x = layout.by_row(x, layer.rows, 1)
-            layer.weight.add(Outer(x, gradient) if transposed else Outer(gradient, x))
+            x = layout.as_matrix(x, rows)
+            layer.weight.add(Outer(x, gradient, rows) if transposed else Outer(gradient, x, rows))
         if layer.bias:
-            layer.bias.add_rows(_sum_positions(gradient))
+            positions, width = gradient.shape[0] // rows, gradient.shape[1]
+            if positions != 1:
+                gradient = _sum_positions(gradient.view(rows, positions, width))
+            layer.bias.add_rows(widen(gradient))
 
     return layer.tap("linear", x, run(*layer.values), x.dim() - 1, receive)
 

@@ -36,6 +36,12 @@ class Layout:
             tensor = self.split(tensor, rows)
         return tensor.reshape(rows, -1, *kept)
 
+    def as_matrix(self, tensor: Tensor, rows: int) -> Tensor:
+        """As (rows x positions, width)."""
+        if self.axis == 0 and self.packing is not Packing.STRIDES:
+            return tensor if tensor.dim() == 2 else tensor.flatten(0, -2)
+        return self.split(tensor, rows).flatten(0, -2)
+
 
 BATCH_FIRST = Layout(0, Packing.WHOLE)
 

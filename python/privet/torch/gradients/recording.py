@@ -16,6 +16,7 @@ from .units import Units
 ONE_AT_A_TIME = "Or pass microbatch_size=1, which is slower but takes any model."
 
 _NO_PASS = -1
+_TOKEN = torch.empty(0, device="cpu", requires_grad=True)
 
 
 class UnsupportedError(Exception):
@@ -85,7 +86,6 @@ class Recording:
         self.refusal: str | None = None
         self.hints: dict[int, str] = {}  # Why an operation on that parameter was not recorded.
         self._known = known
-        self._token = torch.empty(0, requires_grad=True)
         self._backward_pass = _NO_PASS
         self._traced: dict[Hashable, Layout | None] = {}
         self._confirmed: dict[Hashable, Layout] = {}
@@ -93,7 +93,7 @@ class Recording:
 
     def tap(self, output: Tensor, use: Use, *kept: Tensor) -> Tensor:
         """The output, whose gradient will go to the use together with the kept tensors."""
-        tapped: Tensor = _Tap.apply(output, self._token, self, use, *kept)
+        tapped: Tensor = _Tap.apply(output, _TOKEN, self, use, *kept)
         return tapped
 
     def share(self, index: int, shape: torch.Size) -> Share:

@@ -7,7 +7,6 @@ b. `write_sum` errs by at most `roundings` x 2^-24 x the weighted sum of those n
 """
 
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -219,7 +218,9 @@ class Share:
 
     def add_explicit(self, values: Tensor, order: Order = None, owned: bool = False) -> None:
         """Takes each unit's gradient. Unless it is `owned`, others may still be reading it."""
-        values = widen(values).reshape(self.units.count, math.prod(self.shape))
+        values, flat = widen(values), (self.units.count, self.shape.numel())
+        if values.shape != flat:
+            values = values.reshape(flat)
         if (known := self.explicit) is not None:
             if known.order == order:
                 values = known.right.add_(values) if self._owned else known.right + values
@@ -238,7 +239,7 @@ class Share:
             if len(terms) == 1 and isinstance(first, Lookup):
                 return Sparse(first, self.units)
             if len(terms) == 1 and isinstance(first, Outer) and self._positions(terms) == 1:
-                return Single(first.left.squeeze(1), first.right.squeeze(1), None)
+                return Single(first.left, first.right, None)
             alike = all(term.order == first.order for term in terms)
             if alike and not isinstance(first, Lookup) and not self._prefers_explicit(terms):
                 return Factored(terms, self.units)

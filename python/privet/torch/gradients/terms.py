@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from . import native
-from .arithmetic import wide_type, widen
+from .arithmetic import full_precision, wide_type, widen
 from .units import Index, Slab, Units
 
 Order = tuple[int, ...] | None  # None is the parameter's own.
@@ -37,20 +37,23 @@ class Size:
 
 
 class Outer:
-    """A linear layer's. Both sides are (rows, positions, width)."""
+    """A linear layer's. Each side is a matrix, with one row's positions after another's."""
 
     order: Order = None
 
-    def __init__(self, left: Tensor, right: Tensor) -> None:
+    def __init__(self, left: Tensor, right: Tensor, rows: int) -> None:
         self.left = left
         self.right = right
-        self.size = Size(1, left.shape[1], left.shape[2], right.shape[2])
+        self.rows = rows
+        depth, width = left.shape
+        self.size = Size(1, depth // rows, width, right.shape[1])
 
     def factors(self, rows: Index) -> tuple[Tensor, Tensor]:
-        return self.left[rows, None], self.right[rows, None]
+        shape = (self.rows, 1, self.size.positions, -1)
+        return self.left.reshape(shape)[rows], self.right.reshape(shape)[rows]
 
     def transposed(self) -> "Outer":
-        return Outer(self.right, self.left)
+        return Outer(self.right, self.left, self.rows)
 
 
 class Lookup:
@@ -137,8 +140,9 @@ def join(terms: Sequence[Term]) -> list[Term]:
     lookups = [term for term in terms if isinstance(term, Lookup) and term.order is None]
     joined = [term for term in terms if term.order is not None]
     if len(outers) > 1:
-        left = torch.cat([term.left for term in outers], 1)
-        outers = [Outer(left, torch.cat([term.right for term in outers], 1))]
+        sides = zip(*(term.factors(slice(None)) for term in outers), strict=True)
+        left, right = (torch.cat(side, 2).flatten(0, 2) for side in sides)
+        outers = [Outer(left, right, outers[0].rows)]
     if len(lookups) > 1:
         indices = torch.cat([term.indices for term in lookups], 1)
         values = torch.cat([term.values for term in lookups], 1)
@@ -174,10 +178,11 @@ def unit_gradients(term: Term, units: Units) -> tuple[Tensor, Order]:
         left, right = map(widen, unit_factors(term, slab))
         if gradients is None:
             gradients = left.new_empty(units.count, size.groups, size.left, size.right)
-        if isinstance(slab.units, slice):
-            torch.matmul(left.mT, right, out=gradients[slab.units])
-        else:
-            gradients[slab.units] = left.mT @ right
+        with full_precision(units.device):
+            if isinstance(slab.units, slice):
+                torch.matmul(left.mT, right, out=gradients[slab.units])
+            else:
+                gradients[slab.units] = left.mT @ right
     assert gradients is not None
     return gradients.flatten(1), term.order
 

@@ -7,7 +7,7 @@ the model gets no hook and no wrapper.
 import copy
 import inspect
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -100,7 +100,7 @@ def _accepts(rule: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> boo
     if code.co_flags & inspect.CO_VARKEYWORDS:
         return "out" not in kwargs
     names = code.co_varnames[1 : code.co_argcount]
-    return len(args) <= len(names) and all(name in names for name in kwargs)
+    return len(args) <= len(names) and (not kwargs or all(name in names for name in kwargs))
 
 
 def _without_rule(
@@ -201,12 +201,12 @@ def can_arm(parameter: Tensor) -> bool:
 
 
 # Compiled code hides its operations, so it runs eagerly while any parameter is armed.
-_eager = ExitStack()
+_stances: list[AbstractContextManager[None]] = []
 
 
 def arm(slots: Iterable[Slot], recording: Recording) -> None:
     if not PARAMETER_ORIGINS:
-        _eager.enter_context(torch.compiler.set_stance("force_eager"))
+        _stances.append(torch.compiler.set_stance("force_eager"))  # Takes effect at once.
     for slot in slots:
         PARAMETER_ORIGINS[id(slot.parameter)] = Origin(recording, (slot,), direct=True)
         slot.parameter.__class__ = _Armed
@@ -219,5 +219,5 @@ def disarm(slots: Iterable[Slot], recording: Recording) -> None:
         if origin and origin.recording is recording:
             del PARAMETER_ORIGINS[id(slot.parameter)]
             slot.parameter.__class__ = nn.Parameter
-    if not PARAMETER_ORIGINS:
-        _eager.close()
+    if _stances and not PARAMETER_ORIGINS:
+        _stances.pop().__exit__(None, None, None)

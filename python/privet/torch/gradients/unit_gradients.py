@@ -12,7 +12,7 @@ from torch.utils.hooks import RemovableHandle
 from privet import InputError
 
 from . import tracking
-from .arithmetic import ROUNDING, SQUARE_SLACK, full_precision
+from .arithmetic import ROUNDING, SQUARE_SLACK
 from .origins import Slot
 from .recording import ONE_AT_A_TIME, Recording
 from .shares import Form, Weights, without
@@ -99,19 +99,18 @@ class UnitGradients:
         units, shares = recording.units, recording.shares
         self._disarm()
         self._check(recording)
-        with full_precision(units.device):
-            forms = {}
-            for index in list(shares):
-                if (form := shares.pop(index).finish()) is not None:
-                    forms[index] = form
-            if not forms:
-                raise InputError(
-                    "no gradient reached the model. Call loss.backward() before optimizer.step(), "
-                    "for every batch."
-                )
-            squares = torch.zeros(units.count, dtype=torch.float64, device=units.device)
-            for form in forms.values():
-                form.add_squares(squares)
+        forms = {}
+        for index in list(shares):
+            if (form := shares.pop(index).finish()) is not None:
+                forms[index] = form
+        if not forms:
+            raise InputError(
+                "no gradient reached the model. Call loss.backward() before optimizer.step(), "
+                "for every batch."
+            )
+        squares = torch.zeros(units.count, dtype=torch.float64, device=units.device)
+        for form in forms.values():
+            form.add_squares(squares)
         norms = squares.sqrt_().mul_(self._loss_scale * math.sqrt(SQUARE_SLACK))
         dropped = None
         if not norms.max().item() <= _MAX_NORM:  # True also for NaN.
@@ -128,16 +127,15 @@ class UnitGradients:
         of_unit = factors.to(units.device, torch.float64) * self._loss_scale
         roundings = int(0.95 * self._roundings_per_row * units.rows / units.count)
         weights = Weights(without(of_unit, dropped), dropped, roundings)
-        with full_precision(units.device):
-            for slot, part in zip(self._slots, out.split_with_sizes(self._sizes), strict=True):
-                form = forms.pop(slot.index, None)
-                if form is None:
-                    part.zero_()
-                elif form.order is None:
-                    form.write_sum(part, weights)
-                else:
-                    form.write_sum(total := torch.empty_like(part), weights)
-                    part.view(slot.shape).copy_(in_own_order(total, slot.shape, form.order))
+        for slot, part in zip(self._slots, out.split_with_sizes(self._sizes), strict=True):
+            form = forms.pop(slot.index, None)
+            if form is None:
+                part.zero_()
+            elif form.order is None:
+                form.write_sum(part, weights)
+            else:
+                form.write_sum(total := torch.empty_like(part), weights)
+                part.view(slot.shape).copy_(in_own_order(total, slot.shape, form.order))
 
     def end(self) -> None:
         """Disarms the model and drops what was kept. Nothing of this object stays on the model."""
