@@ -63,7 +63,7 @@ class Answer(Mapping[str, Any]):
         return bool(self.json.get("replayed"))
 
     def _repr_html_(self) -> str:
-        return f'<pre style="max-height:30em;overflow:auto">{html.escape(repr(self))}</pre>'
+        return f'<pre style="max-height:45em;overflow:auto">{html.escape(repr(self))}</pre>'
 
 
 class _Drawn(Answer):
@@ -186,7 +186,17 @@ class Budget(Answer):
         return Amount(float(self.json[key]["epsilon"]), float(self.json[key]["delta"]))
 
 
-class Report(Answer):
+class _Page(Answer):
+    def to_html(self) -> str:
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        style = "width:100%;height:45em;border:0;background:white"
+        page = html.escape(self.to_html())
+        return f'<iframe sandbox title="privet" style="{style}" srcdoc="{page}"></iframe>'
+
+
+class Report(_Page):
     """The public record of a ledger."""
 
     def __init__(self, json: dict[str, Any], text: str, title: str | None) -> None:
@@ -197,21 +207,10 @@ class Report(Answer):
         """The whole page."""
         return _core.record_page(json.dumps(self.json), self._title)
 
-    def _repr_html_(self) -> str:
-        return _framed(self.to_html())
 
-
-class Audit(Answer):
+class Audit(_Page):
     """What an audit found. It is exact, so it is not for publication. See its `verdict`."""
 
     def to_html(self) -> str:
         """The whole page."""
         return _core.audit_page(json.dumps(self.json))
-
-    def _repr_html_(self) -> str:
-        return _framed(self.to_html())
-
-
-def _framed(page: str) -> str:
-    style = "width:100%;height:45em;border:0;background:white"
-    return f'<iframe sandbox title="privet" style="{style}" srcdoc="{html.escape(page)}"></iframe>'

@@ -7,7 +7,7 @@ import os
 import pathlib
 from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import Any, Unpack, overload
+from typing import Any, Unpack, cast, overload
 
 from . import _core, _frames
 from ._commands import run
@@ -92,7 +92,7 @@ class Dataset(LedgerUser):
     @property
     def declarations(self) -> dict[str, Any]:
         """What is public about it, under the keys of a dataset file."""
-        return dict(self._declared.declarations)
+        return cast("dict[str, Any]", self._declared.declarations)
 
     @property
     def ledger(self) -> Ledger:

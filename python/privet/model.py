@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from . import _core, _frames
 from ._commands import run
@@ -72,17 +72,18 @@ class Model(Answer):
         if not labels:
             raise InputError("this model predicts a number, so it has no classes")
         if set(labels) == {"false", "true"}:
-            return numpy.array(labels) == "true"
+            return numpy.array([label == "true" for label in labels])
         encoding = self._encoding
         declared = encoding["declarations"]["columns"][encoding["target"]["column"]]
         as_declared = declared.get("categories", ())  # These are numbers if they were given so.
-        return numpy.array(as_declared if len(as_declared) == len(labels) else labels)
+        return numpy.asarray(as_declared if len(as_declared) == len(labels) else labels)
 
     def predict(self, rows: Data) -> numpy.ndarray:
         """The label or the value that it predicts for each row."""
         if not self._trained().labels:
             return self._predict(rows)[0]
-        return self.classes.take(self.predict_proba(rows).argmax(axis=1))
+        labels: numpy.ndarray = self.classes[self.predict_proba(rows).argmax(axis=1)]
+        return labels
 
     def predict_proba(self, rows: Data) -> numpy.ndarray:
         """A row of probabilities for each row, with a column for each of `classes`."""
@@ -122,7 +123,7 @@ class Model(Answer):
 
     @functools.cached_property
     def _encoding(self) -> dict[str, Any]:
-        return dict(self._trained().encoding)
+        return cast("dict[str, Any]", self._trained().encoding)
 
     def _features(self) -> dict[str, Any]:
         encoding = self._encoding
@@ -145,10 +146,15 @@ class Model(Answer):
         """Labelled rows. Those that are no dataset get the model's declarations, and no ledger."""
         from .dataset import Dataset, is_dataset_file
 
+        if isinstance(rows, Dataset):
+            return rows._open()
         if is_dataset_file(rows):
-            rows = Dataset(rows)
-        if not isinstance(rows, Dataset):
-            keys = self._encoding["declarations"] | {"public_size": None, "neighbours": None}
-            keys |= {"max_rows": None} | ({} if _frames.is_file(rows) else {"header": None})
-            rows = Dataset(rows, **keys | ({} if by_person else {"privacy_unit": "row"}))
-        return rows._open()
+            return Dataset(rows)._open()
+        keys = self._encoding["declarations"] | dict.fromkeys(
+            ["public_size", "neighbours", "max_rows"]
+        )
+        if not _frames.is_file(rows):
+            keys["header"] = None
+        if not by_person:
+            keys["privacy_unit"] = "row"
+        return Dataset(rows, **keys)._open()

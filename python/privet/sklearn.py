@@ -70,7 +70,7 @@ class _Estimator(BaseEstimator):
         )
         self.model_ = dataset.train(target, **self._keywords())
         self._columns, self._shape, self.n_features_in_ = columns, shape, int(np.prod(shape))
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = np.array(names, object)
         return self
@@ -165,7 +165,7 @@ class PrivateClassifier(ClassifierMixin, _Estimator):
     def predict(self, X: Data) -> np.ndarray:
         """The likeliest class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_.take(likeliest)
+        return np.asarray(self.classes_[likeliest])
 
     def _sorted_classes(self) -> np.ndarray:
         """Sorted, as scikit-learn's scores assume."""

@@ -79,7 +79,7 @@ def test_ctrl_c_stops_reading_before_any_charge(dataset_of):
 
 
 def test_a_release_that_is_stopped_in_its_second_pass_resumes_for_free(dataset_of):
-    ages = pa.chunked_array([pa.array(np.ones(1 << 23, np.int8))] * 5)
+    ages = pa.chunked_array([pa.array(np.ones(1 << 23, np.int8))] * 2)
     dataset = dataset_of({"age": ages}, columns={"age": {"type": "number"}})
     with ctrl_c_once(lambda: dataset.ledger.entries):
         dataset.mean("age", epsilon=1)
