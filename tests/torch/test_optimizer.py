@@ -97,6 +97,14 @@ def test_a_step_that_would_void_the_guarantee_is_refused_for_free(lab, loop, fix
     assert job.ledger.entries == []
 
 
+def test_a_frozen_parameter_keeps_no_old_gradient(lab):
+    model = lab.model()
+    lab.loss(model, lab.data()[:]).backward()
+    bias = model[0].bias.requires_grad_(False).clone()
+    lab.start(model).take()
+    assert torch.equal(model[0].bias, bias)
+
+
 def test_a_batch_serves_one_step(lab):
     job = lab.start(batch_size=40)
     [spent] = job.take()

@@ -17,6 +17,10 @@ from .passes import log
 from .run import Microbatch, Rows, Run
 
 _REPLACED = (data.SequentialSampler, data.RandomSampler, data.DistributedSampler)
+_KEPT_SETTINGS = (
+    *("collate_fn", "pin_memory", "generator", "timeout", "prefetch_factor"),
+    *("num_workers", "persistent_workers", "worker_init_fn", "multiprocessing_context"),
+)
 
 
 def require_replaceable(loader: data.DataLoader[Any], has_people: bool) -> None:
@@ -87,24 +91,43 @@ def _underneath(dataset: Any) -> tuple[Any, Rows | None]:
     return dataset, rows
 
 
-class _TensorRows(data.Dataset[Any]):
+class _Gatherer:
     """A TensorDataset's batch in one gather a tensor, where a loader would stack it row by row."""
 
-    def __init__(self, tensors: Sequence[Tensor], rows: Rows | None) -> None:
+    def __init__(self, tensors: Sequence[Tensor], rows: Rows | None, pin_memory: bool) -> None:
         self._tensors, self._rows = tensors, rows
+        self._pins = pin_memory and torch.accelerator.is_available()
 
-    def __getitems__(self, rows: Rows) -> list[Tensor]:
-        index = torch.from_numpy(rows if self._rows is None else self._rows[rows])
-        return [tensor.index_select(0, index.to(tensor.device)) for tensor in self._tensors]
+    def load(self, wanted: Iterator[Rows]) -> Iterator[Any]:
+        for rows in wanted:
+            index = torch.from_numpy(rows if self._rows is None else self._rows[rows])
+            batch = [tensor.index_select(0, index.to(tensor.device)) for tensor in self._tensors]
+            yield [t.pin_memory() if t.is_cpu else t for t in batch] if self._pins else batch
 
 
 class _Feed:
-    """The batch sampler of the inner loader, which is given each pass's rows."""
+    """A batch sampler that is given each pass's rows."""
 
-    rows: Iterator[Any]
+    rows: Iterator[list[int]]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[list[int]]:
         return self.rows
+
+
+class _Collator:
+    """A loader like the user's, whose workers may read ahead."""
+
+    def __init__(self, loader: data.DataLoader[Any]) -> None:
+        self._feed = _Feed()
+        settings = {name: getattr(loader, name) for name in _KEPT_SETTINGS}
+        self._loader = data.DataLoader(loader.dataset, batch_sampler=self._feed, **settings)
+
+    def load(self, wanted: Iterator[Rows]) -> Iterator[Any]:
+        own = self._feed.rows = (rows.tolist() for rows in wanted)
+        for batch in self._loader:
+            yield batch
+            if self._loader.persistent_workers and self._feed.rows is not own:
+                raise InputError("persistent workers serve one pass at a time; use the latest")
 
 
 class PrivateLoader:
@@ -122,25 +145,12 @@ class PrivateLoader:
         self._size: int = run.statement["size"]
         # A resumed script may loop over all its epochs again. Those that are done are then empty.
         self._passes_done_before = run.steps_before * self.batch_size // self._size
-        self._feed = _Feed()
         source, rows = _underneath(loader.dataset)
-        self._gathers = (
-            type(source) is data.TensorDataset and loader.collate_fn is data.default_collate
-        )
-        if self._gathers:
-            self._inner = data.DataLoader(
-                _TensorRows(source.tensors, rows),
-                batch_sampler=self._feed,
-                collate_fn=list,
-                pin_memory=loader.pin_memory,
-            )
+        self._source: _Gatherer | _Collator
+        if type(source) is data.TensorDataset and loader.collate_fn is data.default_collate:
+            self._source = _Gatherer(source.tensors, rows, loader.pin_memory)
         else:
-            kept = (
-                "num_workers collate_fn pin_memory timeout worker_init_fn multiprocessing_context "
-                "generator prefetch_factor persistent_workers"
-            )
-            settings = {name: getattr(loader, name) for name in kept.split()}
-            self._inner = data.DataLoader(loader.dataset, batch_sampler=self._feed, **settings)
+            self._source = _Collator(loader)
 
     def __len__(self) -> int:
         return min(self._end_of_pass(1), self._run.steps_paid)
@@ -155,10 +165,7 @@ class PrivateLoader:
             self._passes_done_before -= 1
             return
         loading: deque[Microbatch] = deque()
-        rows = self._feed.rows = _rows_to_load(run.microbatches(end), loading, self._gathers)
-        for batch in self._inner:
-            if self._inner.persistent_workers and self._feed.rows is not rows:
-                raise InputError("persistent workers serve one pass at a time; use the latest")
+        for batch in self._source.load(_rows_to_load(run.microbatches(end), loading)):
             microbatch = loading.popleft()
             loaded = batch if len(microbatch.rows) else take_rows(batch, 1, [])
             run.hand_out(microbatch, loaded)
@@ -168,11 +175,8 @@ class PrivateLoader:
         return -(-number * self._size // self.batch_size)
 
 
-def _rows_to_load(
-    microbatches: Iterator[Microbatch], loading: deque[Microbatch], as_arrays: bool
-) -> Iterator[Any]:
+def _rows_to_load(microbatches: Iterator[Microbatch], loading: deque[Microbatch]) -> Iterator[Rows]:
     for microbatch in microbatches:
         loading.append(microbatch)
         # No collate function takes zero rows, so an empty batch borrows one for its shapes.
-        rows = microbatch.rows if len(microbatch.rows) else np.zeros(1, np.int64)
-        yield rows if as_arrays else rows.tolist()
+        yield microbatch.rows if len(microbatch.rows) else np.zeros(1, np.int64)

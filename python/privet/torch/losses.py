@@ -110,6 +110,9 @@ class LossGuard(TorchFunctionMode):
         targets = target.numel()
         if targets == 0 or (len(target) if target.dim() else 1) % self._rows:
             return _marked(function(scores, target, **options), _SELECTION)
+        unweighted = options["weight"] is None and not options.get("label_smoothing")
+        if unweighted and target.is_cpu and options["ignore_index"] not in target.numpy():
+            return function(scores, target, **options)  # The same, and small models feel the ops.
         losses = function(scores, target, **options | {"reduction": "none"})
         if targets > self._rows:
             counts = (target != options["ignore_index"]).reshape(self._rows, -1).sum(1)

@@ -92,7 +92,8 @@ class PrivateOptimizer(Optimizer):
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Each batch starts without gradients in any case."""
-        self.original.zero_grad(set_to_none)
+        if not self._run.awaits_step:
+            self.original.zero_grad(set_to_none)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Clips the microbatch in hand. After a batch's last, adds the noise and updates."""
@@ -106,9 +107,9 @@ class PrivateOptimizer(Optimizer):
         if not self._run.step():
             self._hold_schedulers()
             return loss
-        self._rates = None
-        for optimizer in (self, self.original):
-            _ACCUMULATING.pop(id(optimizer), None)
+        if id(self) in _ACCUMULATING:
+            del _ACCUMULATING[id(self)]
+            _ACCUMULATING.pop(id(self.original), None)
         self._stepping = True
         try:
             self.original.step()
@@ -167,9 +168,10 @@ class PrivateOptimizer(Optimizer):
     def _require_covered(self) -> None:
         for group in self.original.param_groups:
             for parameter in group["params"]:
-                if id(parameter) not in self._covered and (
-                    parameter.requires_grad or parameter.grad is not None
-                ):
+                if id(parameter) in self._covered:
+                    continue
+                parameter.grad = None
+                if parameter.requires_grad:
                     raise InputError(
                         "the optimizer has a parameter that was unfrozen or added after "
                         "make_private, so its gradient would be neither clipped nor noised. Make "

@@ -90,7 +90,7 @@ class Passes:
         if bypassed:
             raise InputError(
                 "this batch's loss was refused, or another private model ran before its step. "
-                "Take the batch from the loader again, and finish one model's step before another's."
+                "Take the batch from the loader again, and train one model at a time."
             )
         if self._foreign:
             raise InputError(

@@ -90,6 +90,10 @@ class Run:
     def is_training(self) -> bool:
         return self._finalizer.alive and self.steps_taken < self.steps_paid
 
+    @property
+    def awaits_step(self) -> bool:
+        return self._in_hand is not None
+
     def close(self) -> None:
         self._in_hand = None
         self._finalizer()
@@ -186,7 +190,7 @@ class Run:
 
     def _set_gradients(self, mean: Tensor) -> None:
         if mean is not self._mean:
-            parts = mean.split([parameter.numel() for parameter in self.parameters])
+            parts = torch.split(mean, [parameter.numel() for parameter in self.parameters])
             self._views = [
                 part.view(p.shape) for part, p in zip(parts, self.parameters, strict=True)
             ]
