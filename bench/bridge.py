@@ -28,7 +28,7 @@ from torch.utils.data import DataLoader, TensorDataset
 MODES = ("ghost", "hooks", "ew", "functorch")
 SIDES = ("pytorch", *MODES, "privet")
 ROUNDS = 5  # The sides take turns, so a slow spell falls on all. Each side's median counts.
-SECONDS = 0.4
+SECONDS = 0.5
 MEMORY_STEPS = 5
 
 Loop = Iterator[int]  # Makes a step, and yields the rows that it took.
@@ -102,15 +102,15 @@ def privet_loop(workload: Workload, machine: Machine) -> Loop:
             microbatch_size=workload.microbatch,
             device_noise=machine.noise,
         )
-        rows, left = 0, optimizer.steps_left
+        rows = 0
         for inputs, labels in itertools.chain.from_iterable(itertools.repeat(loader)):
             optimizer.zero_grad()
             criterion(model(inputs.to(device)), labels.to(device)).backward()
             optimizer.step()
             rows += len(labels)
-            if optimizer.steps_left < left:
+            if optimizer.stepped:
                 yield rows
-                rows, left = 0, optimizer.steps_left
+                rows = 0
 
 
 def make_loop(workload: Workload, side: str, machine: Machine) -> Loop:
@@ -137,7 +137,7 @@ def measure_speed(name: str, machine: Machine) -> dict[str, float]:
     loops = {side: make_loop(WORKLOADS[name], side, machine) for side in SIDES}
     for side, loop in list(loops.items()):
         try:
-            next(loop)
+            pace(loop, machine.device)  # To warm up.
         except Exception as error:
             if side not in MODES:
                 raise

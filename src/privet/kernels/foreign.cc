@@ -162,50 +162,63 @@ ForeignRows slice(const ForeignRows& from, Range rows) {
   return {from[rows.first], rows.count, from.columns, from.stride};
 }
 
-// The values that are not zero in up to kSparseDepth rows, weighted, and column by column.
+// The weighted values that are not zero, column by column, in layers of kSparseDepth rows.
 class NonZeros {
  public:
-  NonZeros() = default;
-  NonZeros(const ForeignRows& from, const float* weights)
-      : entries_(std::make_unique_for_overwrite<SparseEntry[]>(from.rows * from.columns)),
-        starts_(from.columns + 1) {
-    const Scratch scratch(kSparseDepth * kLine);
-    const float* const lines = scratch.data();
-    SparseEntry* const entries = entries_.get();
+  NonZeros(const ForeignRows& from, const float* weights, ForEach for_each)
+      : columns_(from.columns),
+        layers_(divide_up(from.rows, kSparseDepth)),
+        entries_(std::make_unique_for_overwrite<SparseEntry[]>(from.rows * columns_)),
+        starts_(layers_ * (columns_ + 1)) {
+    for_each(layers_, [&](std::size_t layer) {
+      const Range depth = piece(layer, kSparseDepth, from.rows);
+      collect(slice(from, depth), weights + depth.first, layer);
+    });
+  }
+
+  std::size_t layers() const { return layers_; }
+
+  SparseRows of(std::size_t layer, Range columns) const {
+    return {entries_of(layer),
+            std::span(starts_).subspan(layer * (columns_ + 1) + columns.first, columns.count + 1)};
+  }
+
+ private:
+  SparseEntry* entries_of(std::size_t layer) const {
+    return entries_.get() + layer * kSparseDepth * columns_;
+  }
+
+  void collect(const ForeignRows& from, const float* weights, std::size_t layer) {
+    alignas(64) std::array<float, kSparseDepth * kLine> lines;
+    SparseEntry* const entries = entries_of(layer);
+    std::uint32_t* const ends = &starts_[layer * (columns_ + 1) + 1];
     const std::size_t end = from.rows * kLine;
-    std::uint32_t count = 0;
+    std::size_t count = 0;
     for (std::size_t index = 0; index * kLine < from.columns; ++index) {
       const Range columns = piece(index, kLine, from.columns);
-      pack_right(from, columns, weights,
-                 padded_panels(scratch.data(), kSparseDepth, columns.count));
+      pack_right(from, columns, weights, padded_panels(lines.data(), kSparseDepth, columns.count));
       for (std::size_t i = 0; i < columns.count; ++i) {
-        for (std::uint32_t offset = 0; offset < end; offset += kLine) {
+#pragma GCC unroll 4
+        for (std::size_t offset = 0; offset < end; offset += kLine) {
           const float value = lines[offset + i];
-          entries[count] = {offset, value};
-          count += static_cast<std::uint32_t>(std::bit_cast<std::uint32_t>(value) << 1U != 0);
+          entries[count] = {static_cast<std::uint32_t>(offset), value};
+          count += static_cast<std::size_t>(std::bit_cast<std::uint32_t>(value) << 1U != 0);
         }
-        starts_[columns.first + i + 1] = count;
+        ends[columns.first + i] = static_cast<std::uint32_t>(count);
       }
     }
   }
 
-  SparseRows of(Range columns) const {
-    return {entries_.get(), std::span(starts_).subspan(columns.first, columns.count + 1)};
-  }
-
- private:
+  std::size_t columns_;
+  std::size_t layers_;
   std::unique_ptr<SparseEntry[]> entries_;
   std::vector<std::uint32_t> starts_;
 };
 
 void sum_sparse(const ForeignRows& left, const ForeignRows& right, const float* weights,
                 std::size_t roundings, float* out, ForEach for_each) {
-  std::vector<NonZeros> layers(divide_up(left.rows, kSparseDepth));
-  for_each(layers.size(), [&](std::size_t index) {
-    const Range depth = piece(index, kSparseDepth, left.rows);
-    layers[index] = NonZeros(slice(left, depth), weights + depth.first);
-  });
-
+  const NonZeros nonzeros(left, weights, for_each);
+  const std::size_t layers = nonzeros.layers();
   constexpr std::size_t kRows = 256;
   const std::size_t layers_in_float = roundings - kSparseDepth + 1;
   const std::vector<float> ones(kSparseDepth, 1);
@@ -214,19 +227,19 @@ void sum_sparse(const ForeignRows& left, const ForeignRows& right, const float* 
     const Range rows = piece(index % down, kRows, left.columns);
     const Range columns = piece(index / down, kSparseColumns, right.columns);
     const std::size_t size = rows.count * kSparseColumns;
-    const Scratch block(kSparseDepth * kSparseColumns);
-    const Scratch sums(size);
-    std::vector<double> wide(layers.size() > layers_in_float ? size : 0);
+    alignas(64) std::array<float, kSparseDepth * kSparseColumns> block;
+    alignas(64) std::array<float, kRows * kSparseColumns> sums;
+    std::vector<double> wide(layers > layers_in_float ? size : 0);
     if (columns.count < kSparseColumns) {
-      std::fill_n(block.data(), kSparseDepth * kSparseColumns, 0.0F);
+      block.fill(0);
       std::fill_n(sums.data(), size, 0.0F);
     }
-    for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+    for (std::size_t layer = 0; layer < layers; ++layer) {
       pack_right(slice(right, piece(layer, kSparseDepth, left.rows)), columns, ones.data(),
                  padded_panels(block.data(), kSparseDepth, columns.count));
-      multiply_sparse(layers[layer].of(rows), block.data(), columns.count, sums.data(),
+      multiply_sparse(nonzeros.of(layer, rows), block.data(), columns.count, sums.data(),
                       layer % layers_in_float == 0 ? Write::kOverwrite : Write::kAdd);
-      if (!wide.empty() && ((layer + 1) % layers_in_float == 0 || layer + 1 == layers.size())) {
+      if (!wide.empty() && ((layer + 1) % layers_in_float == 0 || layer + 1 == layers)) {
         add_widened(sums.data(), size, 1, wide.data());
       }
     }
