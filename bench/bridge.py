@@ -172,15 +172,14 @@ def peak_megabytes(device: torch.device) -> float:
     return float(status.partition("VmHWM:")[2].split()[0]) / 2**10
 
 
-def memory_row(name: str, mode: str | None, machine: Machine) -> list[str]:
+def memory_row(name: str, machine: Machine) -> list[str]:
     def peak(side: str) -> float:
         flags = [f"--device={machine.device}", f"--device-noise={machine.noise}"]
         command = [sys.executable, __file__, name, *flags, f"--peak-of={side}"]
         return float(subprocess.check_output(command))
 
     plain, private = peak("pytorch"), peak("privet")
-    opacus = f"{peak(mode):,.0f} ({mode})" if mode else ""
-    return [name, f"{plain:,.0f}", opacus, f"{private:,.0f}", f"{private / plain:.2f}x"]
+    return [name, f"{plain:,.0f}", f"{private:,.0f}", f"{private / plain:.2f}x"]
 
 
 def main() -> None:
@@ -205,7 +204,6 @@ def main() -> None:
         return
 
     place = torch.cuda.get_device_name(device) if device.type == "cuda" else hardware()
-    paces = {}
     if arguments.only != "memory":
         paces = {name: measure_speed(name, machine) for name in names}
         print(f"Training, in rows a second, on {place}\n")
@@ -214,8 +212,8 @@ def main() -> None:
         print_table(header, itertools.starmap(speed_row, paces.items()))
     if arguments.only != "speed":
         print(f"Peak memory, in MiB, on {place}\n")
-        rows = (memory_row(name, best_mode(paces.get(name, {})), machine) for name in names)
-        print_table(["workload", "PyTorch", "fastest Opacus", "privet", "against PyTorch"], rows)
+        rows = (memory_row(name, machine) for name in names)
+        print_table(["workload", "PyTorch", "privet", "against PyTorch"], rows)
 
 
 if __name__ == "__main__":

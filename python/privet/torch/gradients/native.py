@@ -19,6 +19,12 @@ def takes(tensor: Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype != torch.float64 and tensor.numel() > 0
 
 
+def keep_freed_memory() -> None:
+    """A step frees all its activations at once, and glibc would hand them back to the system only
+    to fault them in again. It keeps up to twice the largest block that was ever freed."""
+    torch.empty(16 << 20, dtype=torch.uint8, device="cpu")
+
+
 def _rows(matrix: Tensor) -> NDArray[Any]:
     return (matrix if matrix.stride(1) == 1 else matrix.contiguous()).numpy()
 

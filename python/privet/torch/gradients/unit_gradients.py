@@ -11,7 +11,7 @@ from torch.utils.hooks import RemovableHandle
 
 from privet import InputError
 
-from . import tracking
+from . import native, tracking
 from .arithmetic import ROUNDING, SQUARE_SLACK
 from .origins import Slot
 from .recording import ONE_AT_A_TIME, Recording
@@ -54,6 +54,7 @@ class UnitGradients:
         self._hooks: list[RemovableHandle] = []
         self._loss_scale: Tensor | float = 1.0
         self._kept: tuple[Units, dict[int, Form], Tensor | None] | None = None
+        native.keep_freed_memory()
 
     def rounding(self, max_rows: int, max_unit_rows: int = 1) -> float:
         """Commits later sums to a bound, and returns it as mechanisms::Arithmetic defines it.
