@@ -2,6 +2,8 @@
 
 NB_MODULE(_core, module) {
   namespace python = privet::python;
+  // Objects that PyTorch or another library still holds at exit are no fault of the user's.
+  nanobind::set_leak_warnings(false);
   python::bind_program(module);
   python::bind_calls(module);
   python::bind_commands(module);

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <atomic>
-#include <bit>
 #include <exception>
 
 namespace privet::python {
@@ -15,7 +14,7 @@ using Parallel = void (*)(void (*work)(void*), void* data, unsigned threads, uns
 // would put a second copy, with threads of its own, into the wheel.
 Parallel find_parallel() {
   void* torch = ::dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
-  return torch == nullptr ? nullptr : std::bit_cast<Parallel>(::dlsym(torch, "GOMP_parallel"));
+  return torch == nullptr ? nullptr : reinterpret_cast<Parallel>(::dlsym(torch, "GOMP_parallel"));
 }
 
 struct Loop {
