@@ -7,6 +7,8 @@ JOBS ?= $(shell nproc)
 
 export CCACHE_DIR ?= $(CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
+# One name for the compiler in CMake's builds and in pip's, so that they share the cache.
+export CXX := $(or $(shell printenv CXX),c++)
 export PATH := $(PATH):$(CUDA)/toolkit/bin
 
 .PHONY: build configure python wheel demo test test-install lint format bench bench-statistics nvcc gpu clean
