@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import opendp.prelude as dp
@@ -78,7 +79,8 @@ def opendp(table: Path, unit: str) -> None:
     query = context.query()
     if unit == "person":
         query = query.truncate_per_group(CAP)
-    query = query.group_by("region").agg(pl.col("cost").dp.mean((0.0, 500.0)))
+    cost: Any = pl.col("cost")  # OpenDP adds `dp` to it.
+    query = query.group_by("region").agg(cost.dp.mean((0.0, 500.0)))
     if unit == "person":  # Truncation takes away the claim that the keys are public.
         query = query.with_keys(pl.LazyFrame({"region": REGIONS}))
     assert len(query.release().collect()) == len(REGIONS)

@@ -121,7 +121,7 @@ class SumOfEmbeddings(nn.Module):
         self.table = nn.Embedding(positions, width)
 
     def forward(self, indices: torch.Tensor) -> torch.Tensor:
-        return self.table(indices).sum(1)
+        return torch.sum(self.table(indices), 1)
 
 
 class MeanOfRows(nn.Module):
@@ -162,7 +162,8 @@ def torch_batches(
         inputs = rows["x"].float() / 127.5 - 1
         if workload.model != "cnn":
             inputs = inputs.reshape(units, workload.rows, -1).squeeze(1)
-    return list(zip(inputs.split(workload.batch), labels.split(workload.batch), strict=True))
+    batches = torch.split(inputs, workload.batch), torch.split(labels, workload.batch)
+    return list(zip(*batches, strict=True))
 
 
 def torch_step(

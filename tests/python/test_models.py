@@ -108,7 +108,7 @@ def test_each_audit(visits, frame):
 
     few = {"insecure_seed": 1, "epsilon": 1}
     assert 0 < privet.audit.release(visits, "count", trials=600, **few).epsilon_lower < 1
-    run = privet.audit.training(visits, "sick", steps=5, canaries=500, delta=1e-5, **few)
+    run = privet.audit.training(visits, "sick", steps=5, delta=1e-5, **few)
     assert run.epsilon_lower < run.epsilon
     bound = privet.audit.bound(canaries=100, guesses=100, correct=75)
     assert bound.epsilon_lower == pytest.approx(0.702, abs=0.001)
