@@ -2,6 +2,7 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/privet
 TOOLS := $(CACHE)/tools
 STATISTICS_PEERS := $(CACHE)/statistics-peers
+SPARK_PEERS := $(CACHE)/spark-peers
 CUDA := $(CACHE)/cuda
 JOBS ?= $(shell nproc)
 
@@ -11,7 +12,8 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CXX := $(or $(shell printenv CXX),c++)
 export PATH := $(PATH):$(CUDA)/toolkit/bin
 
-.PHONY: build configure python wheel demo test test-install lint format bench bench-statistics nvcc gpu clean
+.PHONY: build configure python wheel demo test test-install lint format bench bench-statistics bench-spark \
+  nvcc gpu clean
 
 build: configure
 	cmake --build build -j $(JOBS) --target privet
@@ -79,6 +81,14 @@ bench-statistics: python
 	@scripts/install-python $(STATISTICS_PEERS) requirements/statistics-peers.txt
 	set -e; for name in $(STATISTICS_BENCH); do $(STATISTICS_PEERS)/bin/python bench/$$name.py; done
 	PYTHONPATH=python $(STATISTICS_PEERS)/bin/python bench/python.py statistics
+
+# Tumult Analytics pins an older Spark, so privet is timed under both.
+bench-spark: python
+	@scripts/install-debian requirements/debian-test.txt
+	@scripts/install-python $(SPARK_PEERS) requirements/spark-peers.txt
+	.venv/bin/python bench/spark.py plain growth
+	PYTHONPATH=$(CURDIR)/python $(SPARK_PEERS)/bin/python bench/spark.py --repeats 1 \
+	  plain tumult pipeline
 
 # NVIDIA's compiler from PyPI, for a machine that has none.
 nvcc:

@@ -5,8 +5,10 @@ subtotal. A failure travels the same way, under a negative key. Spark would othe
 again, and wrap the message in its own.
 """
 
+from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 
 import pyarrow as pa
 from pyspark import TaskContext
@@ -92,9 +94,15 @@ def tables_of(batches: Batches) -> Iterator[pa.Table]:
 
 
 def batch_of(rows: Rows) -> pa.RecordBatch:
+    """Built from buffers, since `pa.array` would import pandas into every worker."""
     keys, values = zip(*rows, strict=True)
-    columns = [pa.array(keys, pa.int32()), pa.array(values, pa.binary())]
-    return pa.record_batch(columns, ["key", "bytes"])
+    offsets = array("i", accumulate(map(len, values), initial=0))
+
+    def column(kind: pa.DataType, *buffers: object) -> pa.Array:
+        return pa.Array.from_buffers(kind, len(keys), [None, *map(pa.py_buffer, buffers)])
+
+    columns = [column(pa.int32(), array("i", keys)), column(pa.binary(), offsets, b"".join(values))]
+    return pa.RecordBatch.from_arrays(columns, ["key", "bytes"])
 
 
 def rows_of(batches: Batches) -> Rows:
