@@ -142,6 +142,19 @@ def test_the_original_optimizer_and_new_groups_are_refused(lab):
         job.optimizer.add_param_group({"params": [nn.Parameter(torch.ones(1))]})
 
 
+def test_the_old_loop_is_refused_when_the_result_is_dropped(lab):
+    model = lab.model()
+    original = torch.optim.SGD(model.parameters())
+    lab.start(model, optimizer=original)
+    lab.loss(model, lab.data()[:]).backward()
+    with pytest.raises(privet.InputError, match="the one that it returned"):
+        original.step()
+    job = lab.start(model, optimizer=original)
+    job.take()
+    job.optimizer.close()
+    original.step()
+
+
 @pytest.mark.parametrize(
     ("make", "fix"),
     [

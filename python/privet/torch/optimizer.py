@@ -21,6 +21,10 @@ _CHECKPOINT_FORMAT = 1
 # By id, optimisers whose last step() took a microbatch that did not end its batch.
 _ACCUMULATING: "weakref.WeakValueDictionary[int, Optimizer]" = weakref.WeakValueDictionary()
 
+# Optimisers that were given to a run that has not ended. They stay here if the caller drops what
+# make_private returned, since the old loop would then train without any privacy.
+_TAKEN: "weakref.WeakSet[Optimizer]" = weakref.WeakSet()
+
 
 def trainable_parameters(optimizer: Optimizer) -> list[nn.Parameter]:
     if isinstance(optimizer, torch.optim.LBFGS | torch.optim.SparseAdam):
@@ -41,9 +45,8 @@ class PrivateOptimizer(Optimizer):
         self._run = run
         self._covered = {id(parameter) for parameter in run.parameters}
         self._rates: list[float] | None = None
-        self._stepping = False
-        hook = functools.partial(_refuse_direct_step, weakref.ref(self))
-        weakref.finalize(self, original.register_step_pre_hook(hook).remove)
+        original.register_step_pre_hook(_refuse_direct_step)
+        _TAKEN.add(original)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name == "original":
@@ -88,6 +91,8 @@ class PrivateOptimizer(Optimizer):
 
     def close(self) -> None:
         """Ends the run early. The model is an ordinary one again, and a resume gets the rest."""
+        if self._run.is_training:
+            _TAKEN.discard(self.original)
         self._run.close()
 
     def zero_grad(self, set_to_none: bool = True) -> None:
@@ -110,11 +115,12 @@ class PrivateOptimizer(Optimizer):
         if id(self) in _ACCUMULATING:
             del _ACCUMULATING[id(self)]
             _ACCUMULATING.pop(id(self.original), None)
-        self._stepping = True
+        _TAKEN.discard(self.original)
         try:
             self.original.step()
         finally:
-            self._stepping = False
+            if self.steps_left:
+                _TAKEN.add(self.original)
         self.stepped = True
         return loss
 
@@ -197,11 +203,11 @@ class PrivateOptimizer(Optimizer):
         _make_patient(LRScheduler)
 
 
-def _refuse_direct_step(owner: "weakref.ref[PrivateOptimizer]", *_: Any) -> None:
-    private = owner()
-    if private is not None and not private._stepping and private._run.is_training:
+def _refuse_direct_step(optimizer: Optimizer, *_: Any) -> None:
+    if optimizer in _TAKEN:
         raise InputError(
-            "this optimizer was given to make_private. Call step() on the one that it returned."
+            "this optimizer was given to make_private, which changes nothing in place. Call step() "
+            "on the one that it returned: model, optimizer, loader = make_private(...)"
         )
 
 
