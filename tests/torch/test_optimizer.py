@@ -39,6 +39,34 @@ def test_a_rate_that_follows_the_microbatches_is_refused(lab):
         job.take(1, decaying)
 
 
+def test_a_scheduler_that_is_given_the_count_of_microbatches_is_refused(lab):
+    job = lab.start(batch_size=40, microbatch_size=4)
+    scheduler = lr_scheduler.CosineAnnealingWarmRestarts(job.optimizer, 10)
+    lab.loss(job.model, next(iter(job.loader))).backward()
+    job.optimizer.step()
+    with pytest.raises(privet.InputError, match=r"optimizer\.steps_taken"):
+        scheduler.step(1 / len(job.loader))
+
+
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_gradient_scaler_is_refused_for_free(lab, fused):
+    model, scaler = lab.model(), torch.amp.GradScaler("cpu")
+    job = lab.start(
+        model, batch_size=40, optimizer=torch.optim.Adam(model.parameters(), fused=fused)
+    )
+    scaler.scale(lab.loss(model, next(iter(job.loader)))).backward()
+    with pytest.raises(privet.InputError, match="bfloat16"):
+        scaler.step(job.optimizer)
+    assert job.ledger.entries == []
+
+
+def test_the_clip_norm_is_read_and_not_set(lab):
+    job = lab.start(max_grad_norm=2)
+    assert job.optimizer.max_grad_norm == 2
+    with pytest.raises(AttributeError):
+        job.optimizer.max_grad_norm = 5
+
+
 def test_a_closure_is_called_once(lab):
     job = lab.start()
     batch, losses = next(iter(job.loader)), []

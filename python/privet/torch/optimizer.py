@@ -51,6 +51,11 @@ class PrivateOptimizer(Optimizer):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name == "original":
             raise AttributeError(name)
+        if name == "_step_supports_amp_scaling":  # What an enabled GradScaler asks before a step.
+            raise InputError(
+                "GradScaler would scale gradients before they are clipped, and skip steps by the "
+                "data. Make it with enabled=False, and use torch.autocast with bfloat16."
+            )
         return getattr(self.original, name)
 
     def __reduce__(self) -> NoReturn:
@@ -74,6 +79,10 @@ class PrivateOptimizer(Optimizer):
     @property
     def noise_multiplier(self) -> float:
         return float(self._run.statement["noise_multiplier"])
+
+    @property
+    def max_grad_norm(self) -> float:
+        return float(self._run.statement["max_grad_norm"])
 
     @property
     def steps(self) -> int:
@@ -224,6 +233,12 @@ def _make_patient(scheduler: type[LRScheduler]) -> None:
         def patient_step(self: LRScheduler, *args: Any, **kwargs: Any) -> None:
             if id(getattr(self, "optimizer", None)) not in _ACCUMULATING:
                 step(self, *args, **kwargs)
+            elif any(value is not None for value in (*args, *kwargs.values())):
+                raise InputError(
+                    "the scheduler was given a value between two microbatches of one batch. A "
+                    "count of those depends on the data, and would show in the learning rate. Call "
+                    "it only if optimizer.stepped, and count by optimizer.steps_taken."
+                )
 
         patient_step.privet_patient = True  # type: ignore[attr-defined]
         scheduler.step = patient_step  # type: ignore[method-assign]
