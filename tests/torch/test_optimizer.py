@@ -133,6 +133,15 @@ def test_a_frozen_parameter_keeps_no_old_gradient(lab):
     assert torch.equal(model[0].bias, bias)
 
 
+def test_a_gradient_that_is_kept_stays_as_it_was(lab):
+    job = lab.start(batch_size=40, microbatch_size=8)
+    job.take()
+    kept = job.model[0].weight.grad.detach()
+    before = kept.clone()
+    job.take()
+    assert torch.equal(kept, before)
+
+
 def test_a_batch_serves_one_step(lab):
     job = lab.start(batch_size=40)
     [spent] = job.take()

@@ -70,8 +70,7 @@ class Run:
         self._part = 0  # The microbatches of this step that are in the sums.
         self._in_hand: tuple[Microbatch, Any] | None = None
         self._refusal = _NO_BATCH
-        self._mean: Tensor | None = None
-        self._views: list[Tensor] = []
+        self._layout = _layout_of(self.parameters)
         self._process = os.getpid()
         for earlier in open_runs(self.parameters):
             earlier.close()
@@ -189,14 +188,9 @@ class Run:
             self._passes.detach()
 
     def _set_gradients(self, mean: Tensor) -> None:
-        if mean is not self._mean:
-            parts = torch.split(mean, [parameter.numel() for parameter in self.parameters])
-            self._views = [
-                part.view(p.shape) for part, p in zip(parts, self.parameters, strict=True)
-            ]
-            self._mean = mean
-        for parameter, view in zip(self.parameters, self._views, strict=True):
+        for parameter, place in zip(self.parameters, self._layout, strict=True):
             if parameter.requires_grad:
+                view = mean.as_strided(*place)
                 alike = parameter.dtype is view.dtype and parameter.is_contiguous()
                 parameter.grad = view if alike else torch.empty_like(parameter).copy_(view)
 
@@ -211,6 +205,14 @@ class Run:
                 self._passes.attach()
             if self._in_hand is not None:
                 self.hand_out(*self._in_hand)
+
+
+def _layout_of(parameters: list[nn.Parameter]) -> list[tuple[torch.Size, tuple[int, ...], int]]:
+    """Each one's shape, strides and offset in a flat tensor, so that its view is one operation."""
+    sizes = [parameter.numel() for parameter in parameters]
+    parts = torch.empty(sum(sizes), device="meta").split_with_sizes(sizes)
+    views = [part.view(p.shape) for part, p in zip(parts, parameters, strict=True)]
+    return [(view.shape, view.stride(), int(view.storage_offset())) for view in views]
 
 
 def _settle(account: _core.TorchAccount | None) -> None:

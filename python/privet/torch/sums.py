@@ -30,7 +30,8 @@ class Sums:
         raise NotImplementedError
 
     def release(self) -> Tensor:
-        """The noisy mean. The run's first release pays for the run."""
+        """The noisy mean, in memory that no later sum uses: the caller may keep it, as `.grad`.
+        The run's first release pays for the run."""
         raise NotImplementedError
 
     def clear(self) -> None:
@@ -47,30 +48,29 @@ class HostSums(Sums):
 
     def __init__(self, steps: _core.TorchSteps, account: _core.TorchAccount, size: int) -> None:
         super().__init__(steps, account, torch.device("cpu"))
-        self._latest = torch.empty(size, dtype=torch.float32, device="cpu")
-        self._values = self._latest.numpy()
+        self._size = size
+        self._latest: Tensor | None = None
         self._earlier: Tensor | None = None
-        self._has_latest = False
 
     def next_sum(self) -> Tensor:
-        if self._has_latest:
-            if self._earlier is None:
-                self._earlier = torch.zeros_like(self._latest, dtype=torch.float64)
-            self._steps.add_on_grid(self._values, self._earlier.numpy())
-        self._has_latest = True
+        if self._latest is None:
+            self._latest = torch.empty(self._size, dtype=torch.float32, device="cpu")
+            return self._latest
+        if self._earlier is None:
+            self._earlier = torch.zeros_like(self._latest, dtype=torch.float64)
+        self._steps.add_on_grid(self._latest.numpy(), self._earlier.numpy())
         return self._latest
 
     def release(self) -> Tensor:
         self._begin()
-        if not self._has_latest:
-            self._latest.zero_()
+        total = self.next_sum().zero_() if self._latest is None else self._latest
         earlier = None if self._earlier is None else self._earlier.numpy()
-        self._steps.release(self._values, earlier, torch.get_num_threads())
-        return self._latest
+        self._steps.release(total.numpy(), earlier, torch.get_num_threads())
+        return total
 
     def clear(self) -> None:
         super().clear()
-        self._has_latest, self._earlier = False, None
+        self._latest = self._earlier = None
 
 
 class DeviceSums(Sums):
