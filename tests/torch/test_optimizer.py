@@ -179,6 +179,21 @@ def test_the_original_optimizer_and_new_groups_are_refused(lab):
         job.optimizer.add_param_group({"params": [nn.Parameter(torch.ones(1))]})
 
 
+@pytest.mark.parametrize("size", [None, 1])
+def test_a_trainable_layer_outside_the_module_is_refused(lab, size):
+    job, head = lab.start(batch_size=40, microbatch_size=size), nn.Linear(3, 3)
+
+    def loss(model, batch):
+        return lab.loss(nn.Sequential(model, head), batch)
+
+    with pytest.raises(privet.InputError, match="outside the module"):
+        job.take(1, loss)
+    assert head.weight.grad is None
+    assert job.ledger.entries == []
+    head.requires_grad_(False)
+    job.take(1, loss)
+
+
 def test_the_old_loop_is_refused_when_the_result_is_dropped(lab):
     model = lab.model()
     original = torch.optim.SGD(model.parameters())

@@ -9,12 +9,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.autograd.graph import Node
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from privet import InputError
+
+from .gradients.tracing import leaves_below
 
 _LIKELIHOODS = (functional.cross_entropy, functional.nll_loss)
 _DIVISIONS = (Tensor.div, Tensor.div_, Tensor.__truediv__, Tensor.__itruediv__, torch.div)
@@ -45,6 +47,11 @@ _NOT_A_SUM = (
     'the loss is a mean over the batch, but loss_reduction is "sum". Pass loss_reduction="mean", '
     'or give the loss reduction="sum".'
 )
+_OUTSIDE = (
+    "the loss depends on a trainable parameter outside the module that make_private was given, so "
+    "its gradient would be neither clipped nor noised. Put all that is trained into that module "
+    "and its optimizer. Freeze the rest, or run it under torch.no_grad()."
+)
 
 
 class LossGuard(TorchFunctionMode):
@@ -52,9 +59,15 @@ class LossGuard(TorchFunctionMode):
     and refuses in `backward()` the commonest losses that are not."""
 
     def __init__(
-        self, rows: int, loss_reduction: str | None, before_backward: Callable[[], None]
+        self,
+        rows: int,
+        loss_reduction: str | None,
+        before_backward: Callable[[], None],
+        model: nn.Module | None = None,
     ) -> None:
-        """Without a reduction nothing is refused, which suits microbatches of one row."""
+        """Without a reduction no loss counts as mixing, which suits microbatches of one row. With
+        a model, the whole graph is searched for parameters that are not its own."""
+        self._model = model
         self._rows = rows
         self._loss_reduction = loss_reduction
         self._before_backward = before_backward
@@ -87,9 +100,12 @@ class LossGuard(TorchFunctionMode):
             by_tensor = len(args) > 1 and isinstance(args[1], Tensor) and not args[1].requires_grad
             return _marked(result, _BATCH_DIVISOR) if by_tensor and result.dim() == 0 else result
         loss = args[0]
-        if self._loss_reduction and loss.dim() == 0 and loss.grad_fn is not None:
+        if (root := loss.grad_fn) is not None:
             self.active = False  # It stays so after a refusal, which no step will follow.
-            self._inspect(loss.grad_fn, ())
+            if self._model is not None:
+                _require_own_parameters(root, self._model)
+            if self._loss_reduction and loss.dim() == 0:
+                self._inspect(root, ())
             self.active = True
         self._before_backward()
         return function(*args, **kwargs)
@@ -164,6 +180,12 @@ class LossGuard(TorchFunctionMode):
     def _any_counts_rows(self, numbers: Sequence[float]) -> bool:
         shares = (abs(number) / self._rows for number in numbers)
         return any(0.5 < s < math.inf and math.isclose(s, round(s), rel_tol=1e-6) for s in shares)
+
+
+def _require_own_parameters(root: Node, model: nn.Module) -> None:
+    own = {id(parameter) for parameter in model.parameters()}
+    if any(isinstance(leaf, nn.Parameter) and id(leaf) not in own for leaf in leaves_below(root)):
+        raise InputError(_OUTSIDE)
 
 
 def _marked(result: Tensor, refusal: str) -> Tensor:

@@ -136,7 +136,8 @@ class Passes:
             self._seeds = SecretSeeds(self.parameters[0].device)
         if self._rows and not self._foreign:
             judged = None if self._lone_rows else self._loss_reduction
-            self._guard = LossGuard(self._rows, judged, self._before_backward)
+            searched = None if self._checked_values else self._model
+            self._guard = LossGuard(self._rows, judged, self._before_backward, searched)
             self._guard.enter()
 
     def _is_foreign(self, given: object) -> bool:

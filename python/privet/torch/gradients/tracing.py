@@ -96,18 +96,23 @@ def _seed(anchor: Anchor, rows: Tensor) -> Tensor:
     return values.view(-1, *[1] * (like.dim() - 1 - anchor.axis)).expand(like.shape)
 
 
+def leaves_below(root: Node) -> Iterator[Tensor]:
+    """The tensors whose `.grad` a backward pass from this node would set."""
+    seen, stack = {root}, [root]
+    while stack:
+        node = stack.pop()
+        if hasattr(node, "variable"):
+            yield node.variable
+        fresh = {later for later, _ in node.next_functions if later is not None} - seen
+        seen |= fresh
+        stack.extend(fresh)
+
+
 @contextmanager
 def _gradients_set_aside(root: Node) -> Iterator[None]:
     """Keeps the marks out of `.grad`. torch.autograd.grad would, but cannot pass a reentrant
     checkpoint."""
-    leaves, seen, stack = [], {root}, [root]
-    while stack:
-        node = stack.pop()
-        if hasattr(node, "variable"):
-            leaves.append((node.variable, node.variable.grad))
-        fresh = {later for later, _ in node.next_functions if later is not None} - seen
-        seen |= fresh
-        stack.extend(fresh)
+    leaves = [(leaf, leaf.grad) for leaf in leaves_below(root)]
     for leaf, _ in leaves:
         leaf.grad = None
     try:
