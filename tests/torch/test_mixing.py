@@ -171,6 +171,47 @@ def test_other_means_over_all_tokens_are_refused_unless_rows_go_alone(lab, loss)
     lab.start(tagger(), sentences(), 6, microbatch_size=1).take(1, loss)
 
 
+def root_of_mean(output, y):
+    return functional.mse_loss(output[:, 0], y.float()).sqrt()
+
+
+def focal_of_mean(output, y):
+    mean = functional.cross_entropy(output, y)
+    return (1 - torch.exp(-mean)) ** 2 * mean
+
+
+def dice_of_batch(output, y):
+    chances, truth = output.sigmoid(), functional.one_hot(y, 3)
+    return 1 - 2 * (chances * truth).sum() / (chances.sum() + truth.sum())
+
+
+def column_against_vector(output, y):
+    return functional.mse_loss(output[:, :1], y.float())
+
+
+@pytest.mark.filterwarnings("ignore:Using a target size")
+@pytest.mark.parametrize(
+    ("loss", "fix"),
+    [
+        (root_of_mean, "for each example"),
+        (focal_of_mean, "for each example"),
+        (dice_of_batch, "for each example"),
+        (column_against_vector, "same shape"),
+    ],
+)
+def test_a_loss_of_the_whole_batch_is_refused_and_of_each_row_is_not(lab, loss, fix):
+    def each_row(model, batch):
+        output, y = model(batch[0]), batch[1]
+        return sum(loss(output[row, None], y[row, None]) for row in range(len(y))) / len(y)
+
+    job = lab.start(batch_size=40)
+    with pytest.raises(privet.InputError, match=fix):
+        job.take(1, lambda model, batch: loss(model(batch[0]), batch[1]))
+    assert job.ledger.entries == []
+    if loss is not focal_of_mean:  # Its cross_entropy would be given a selection.
+        job.take(1, each_row)
+
+
 def test_a_wrong_loss_reduction_is_refused(lab):
     def squares(model, batch):
         return model(batch[0]).square()

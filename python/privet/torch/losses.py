@@ -20,10 +20,21 @@ from .gradients.tracing import leaves_below
 
 _LIKELIHOODS = (functional.cross_entropy, functional.nll_loss)
 _DIVISIONS = (Tensor.div, Tensor.div_, Tensor.__truediv__, Tensor.__itruediv__, torch.div)
-_WATCHED = {id(function) for function in (*_LIKELIHOODS, *_DIVISIONS, Tensor.backward)}
+_DISTANCES = (
+    functional.mse_loss,
+    functional.l1_loss,
+    functional.smooth_l1_loss,
+    functional.huber_loss,
+)
+_WATCHED = {id(function) for function in (*_LIKELIHOODS, *_DIVISIONS, *_DISTANCES, Tensor.backward)}
 
 _REFUSAL = "privet refusal"  # A key in the metadata of a node that the loss must not depend on.
-_ADDITIVE = ("AddBackward", "SubBackward", "NegBackward", "ToCopyBackward", "CloneBackward")
+_ADDITIVE = tuple(f"{name}Backward" for name in ("Add", "Sub", "Rsub", "Neg", "ToCopy", "Clone"))
+_PRODUCTS = ("MulBackward", "DivBackward")
+_CURVED = tuple(
+    f"{name}Backward" for name in ("Sqrt", "Pow", "Exp", "Log", "Log10", "Abs", "Reciprocal")
+)
+_SCALAR_ARITHMETIC = (*_ADDITIVE, *_PRODUCTS, *_CURVED)
 _MEAN, _SUM = 1, 2  # As PyTorch's losses save their reduction.
 
 PER_EXAMPLE = (
@@ -37,6 +48,15 @@ _BATCH_DIVISOR = (
 _SELECTION = (
     "the loss is a mean over a selection from the batch, so each example changes the others' "
     f"gradients. {PER_EXAMPLE} cross_entropy may be given all positions, with ignore_index."
+)
+_NOT_LINEAR = (
+    "the loss is a root, a ratio or another non-linear function of a total over the batch, so each "
+    "example changes the others' gradients. Compute it for each example, as from a loss with "
+    'reduction="none", and take the mean of those.'
+)
+_BROADCAST = (
+    "the loss is given a column and a vector, so it compares each example's output with every "
+    "example's target. Give them the same shape, as with output.squeeze(1)."
 )
 _NOT_A_MEAN = (
     'the loss is a sum that is not divided by the number of rows, but loss_reduction is "mean". '
@@ -99,6 +119,10 @@ class LossGuard(TorchFunctionMode):
             result = function(*args, **kwargs)
             by_tensor = len(args) > 1 and isinstance(args[1], Tensor) and not args[1].requires_grad
             return _marked(result, _BATCH_DIVISOR) if by_tensor and result.dim() == 0 else result
+        if function in _DISTANCES:
+            result = function(*args, **kwargs)
+            crossed = {args[0].shape, args[1].shape} == {(self._rows,), (self._rows, 1)}
+            return _marked(result, _BROADCAST) if crossed and self._rows > 1 else result
         loss = args[0]
         if (root := loss.grad_fn) is not None:
             self.active = False  # It stays so after a refusal, which no step will follow.
@@ -106,6 +130,7 @@ class LossGuard(TorchFunctionMode):
                 _require_own_parameters(root, self._model)
             if self._loss_reduction and loss.dim() == 0:
                 self._inspect(root, ())
+                self._require_linear(root)
             self.active = True
         self._before_backward()
         return function(*args, **kwargs)
@@ -142,7 +167,7 @@ class LossGuard(TorchFunctionMode):
             raise InputError(node.metadata[_REFUSAL])  # type: ignore[index]
         name = node.name()
         inputs = [each for each, _ in node.next_functions if each is not None]
-        if name.startswith(("MulBackward", "DivBackward")) and len(inputs) == 1:
+        if name.startswith(_PRODUCTS) and len(inputs) == 1:
             first = node.next_functions[0][0] is not None
             factor = float(getattr(node, "_saved_other" if first else "_saved_self"))
             if name.startswith("Div"):
@@ -154,12 +179,39 @@ class LossGuard(TorchFunctionMode):
         elif inputs:
             self._judge(self._reduction_of(node, inputs[0].name()), factors)
 
+    def _require_linear(self, root: Node) -> None:
+        """Follows all arithmetic on scalars down to the reductions. A loop over the examples has
+        one or more of those for each, and may do with them what it likes."""
+        seen, stack = set(), [(root, False)]
+        ends: list[tuple[Node, bool]] = []
+        while stack:
+            if (visit := stack.pop()) in seen:
+                continue
+            seen.add(visit)
+            node, curved = visit
+            name = node.name()
+            if not name.startswith(_SCALAR_ARITHMETIC):
+                ends.append(visit)
+                continue
+            inputs = [each for each, _ in node.next_functions if each is not None]
+            product = name.startswith(_PRODUCTS) and len(inputs) > 1
+            divisor = name.startswith("Div") and node.next_functions[0][0] is None
+            curved = curved or product or divisor or name.startswith(_CURVED)
+            stack += [(each, curved) for each in inputs]
+        if len(ends) < self._rows and any(curved and self._spans_rows(end) for end, curved in ends):
+            raise InputError(_NOT_LINEAR)
+
+    def _spans_rows(self, node: Any) -> bool:
+        if not node.name().startswith(("MeanBackward", "SumBackward")):
+            return hasattr(node, "_saved_reduction")
+        shape = node._saved_self_sym_sizes
+        return bool(shape) and shape[0] % self._rows == 0
+
     def _reduction_of(self, node: Any, source: str) -> int | None:
         name = node.name()
         if not name.startswith(("MeanBackward", "SumBackward")):
             return getattr(node, "_saved_reduction", None)
-        shape = node._saved_self_sym_sizes
-        over_rows = bool(shape) and shape[0] % self._rows == 0
+        over_rows = self._spans_rows(node)
         if name.startswith("Sum"):
             return _SUM if over_rows and not source.startswith(("Mean", "Div")) else None
         if not over_rows and source.startswith(("IndexBackward", "MaskedSelectBackward")):
