@@ -131,6 +131,35 @@ def test_a_pass_that_is_left_in_mid_batch_goes_on_there(lab):
     assert lab.close(job.gradient, lab.clipped_sum(lab.model(), rows, 1) / 40)
 
 
+class Augmented(data.Dataset):
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, row):
+        return torch.rand(4)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_known_seed_does_not_fix_the_augmentation(lab, workers):
+    def first_batch():
+        loader = DataLoader(Augmented(), 4, num_workers=workers, generator=torch.Generator())
+        job = lab.start(data=loader.dataset, loader=loader)
+        torch.manual_seed(0)
+        return next(iter(job.loader))
+
+    assert not torch.equal(first_batch(), first_batch())
+
+
+def test_parts_of_one_dataset_may_be_joined_and_a_sampler_told_its_epoch(lab):
+    rows = lab.data()
+    joined = data.ConcatDataset(data.random_split(rows, [30, 10]))
+    sampler = data.DistributedSampler(joined, num_replicas=1, rank=0)
+    job = lab.start(loader=DataLoader(joined, 40, sampler=sampler))
+    job.loader.sampler.set_epoch(1)
+    [batch] = job.take()
+    assert sorted(batch[2].tolist()) == list(range(40))
+
+
 def test_a_shuffled_loader_is_replaced_openly(lab, caplog):
     lab.start(loader=DataLoader(lab.data(), 10, shuffle=True, drop_last=True))
     assert "replaces the loader's RandomSampler with Poisson sampling" in caplog.text
@@ -145,6 +174,8 @@ def test_a_shuffled_loader_is_replaced_openly(lab, caplog):
         (lambda d: DataLoader(d, 5, sampler=data.RandomSampler(d, num_samples=9)), "Subset"),
         (lambda d: DataLoader(d, batch_sampler=[[0, 1]]), "no batch_sampler"),
         (lambda d: DataLoader(data.Subset(d, [0, 1, 1]), 2), "each row once"),
+        (lambda d: DataLoader(data.ConcatDataset([d, data.Subset(d, [7])]), 2), "each row once"),
+        (lambda d: DataLoader(data.Subset(d, range(30, 50)), 2), "past the end"),
         (lambda d: DataLoader(Stream(), 5), "__getitem__"),
         (lambda d: [d[:]], "must be a torch DataLoader"),
     ],

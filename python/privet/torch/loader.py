@@ -1,8 +1,8 @@
 """The user's loader, with privet's Poisson batches in place of its own."""
 
 import hashlib
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,13 @@ from privet import InputError
 
 from .batches import take_rows
 from .passes import log
+from .randomness import SecretSeeds
 from .run import Microbatch, Rows, Run
 
+_END = object()
 _REPLACED = (data.SequentialSampler, data.RandomSampler, data.DistributedSampler)
 _KEPT_SETTINGS = (
-    *("collate_fn", "pin_memory", "generator", "timeout", "prefetch_factor"),
+    *("collate_fn", "pin_memory", "timeout", "prefetch_factor"),
     *("num_workers", "persistent_workers", "worker_init_fn", "multiprocessing_context"),
 )
 
@@ -51,12 +53,24 @@ def require_replaceable(loader: data.DataLoader[Any], has_people: bool) -> None:
             "to be in a batch independently, at one rate. Leave the sampler out. For a part of the "
             "data use torch.utils.data.Subset, and to favour some rows weight their losses."
         )
-    rows = _underneath(dataset)[1]
-    if rows is not None and not has_people and len(np.unique(rows)) < len(rows):
+    if not has_people and _repeats_a_row(dataset):
         raise InputError(
-            "the Subset has a row more than once, so that row would get less protection than is "
+            "the dataset has a row more than once, so that row would get less protection than is "
             "charged. Take each row once, and weight its loss."
         )
+
+
+def _repeats_a_row(dataset: Any) -> bool:
+    """As far as that shows in a Subset, or between the parts of a ConcatDataset."""
+    taken: defaultdict[int, list[Rows]] = defaultdict(list)
+    parts = [dataset]
+    while parts:
+        source, rows = _underneath(parts.pop())
+        if rows is None and type(source) is data.ConcatDataset:
+            parts += source.datasets
+        elif source is not dataset:
+            taken[id(source)].append(np.arange(len(source)) if rows is None else rows)
+    return any(np.bincount(np.concatenate(rows)).max(initial=0) > 1 for rows in taken.values())
 
 
 def announce_replacement(loader: data.DataLoader[Any]) -> None:
@@ -86,7 +100,10 @@ def _underneath(dataset: Any) -> tuple[Any, Rows | None]:
     """The dataset below any Subsets, and which of its rows those take."""
     rows = None
     while type(dataset) is data.Subset:
-        indices = np.asarray(dataset.indices, dtype=np.int64) % len(dataset.dataset)  # type: ignore[arg-type]
+        indices, length = np.asarray(dataset.indices, dtype=np.int64), len(dataset.dataset)  # type: ignore[arg-type]
+        if ((indices < -length) | (indices >= length)).any():
+            raise InputError("the Subset has an index past the end of its dataset")
+        indices = indices % length
         dataset, rows = dataset.dataset, indices if rows is None else indices[rows]
     return dataset, rows
 
@@ -115,19 +132,31 @@ class _Feed:
 
 
 class _Collator:
-    """A loader like the user's, whose workers may read ahead."""
+    """A loader like the user's, whose workers may read ahead. With secret seeds, those serve the
+    dataset's own randomness, and the workers' generators are seeded from them."""
 
-    def __init__(self, loader: data.DataLoader[Any]) -> None:
+    def __init__(self, loader: data.DataLoader[Any], hides_seeds: bool) -> None:
+        self._hides_seeds = hides_seeds
         self._feed = _Feed()
         settings = {name: getattr(loader, name) for name in _KEPT_SETTINGS}
         self._loader = data.DataLoader(loader.dataset, batch_sampler=self._feed, **settings)
 
     def load(self, wanted: Iterator[Rows]) -> Iterator[Any]:
         own = self._feed.rows = (rows.tolist() for rows in wanted)
-        for batch in self._loader:
+        batches = self._under_secret_seeds(iter, self._loader)
+        while (batch := self._under_secret_seeds(next, batches, _END)) is not _END:
             yield batch
             if self._loader.persistent_workers and self._feed.rows is not own:
                 raise InputError("persistent workers serve one pass at a time; use the latest")
+
+    def _under_secret_seeds(self, function: Callable[..., Any], *args: Any) -> Any:
+        if not self._hides_seeds:
+            return function(*args)
+        seeds = SecretSeeds(torch.device("cpu"))
+        try:
+            return function(*args)
+        finally:
+            seeds.restore()
 
 
 class PrivateLoader:
@@ -140,6 +169,7 @@ class PrivateLoader:
     def __init__(self, loader: data.DataLoader[Any], run: Run) -> None:
         assert loader.batch_size is not None
         self.dataset = loader.dataset
+        self.sampler = loader.sampler  # Unused, but scripts for several ranks call its set_epoch.
         self.batch_size: int = loader.batch_size
         self._run = run
         self._size: int = run.statement["size"]
@@ -150,7 +180,7 @@ class PrivateLoader:
         if type(source) is data.TensorDataset and loader.collate_fn is data.default_collate:
             self._source = _Gatherer(source.tensors, rows, loader.pin_memory)
         else:
-            self._source = _Collator(loader)
+            self._source = _Collator(loader, run.statement["private"])
 
     def __len__(self) -> int:
         return min(self._end_of_pass(1), self._run.steps_paid)
