@@ -36,7 +36,8 @@ class _CopiedNoise:
         if self._stream is None:
             return self._buffer.to(self._device)
         # A new tensor each step: the device may not yet have read the last one.
-        with torch.cuda.stream(self._stream):
+        # This thread starts on GPU 0, and a stream alone would go back there and open a context.
+        with torch.cuda.device(self._device), torch.cuda.stream(self._stream):
             copy = self._buffer.to(self._device, non_blocking=True)
         self._stream.synchronize()
         return copy
