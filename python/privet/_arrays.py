@@ -1,5 +1,6 @@
 """NumPy arrays and pandas series as Arrow columns. This needs no pyarrow."""
 
+import re
 import sys
 from collections.abc import Mapping
 from datetime import date
@@ -20,6 +21,12 @@ _FORMATS = {
     )
 }
 _TIME_FORMATS = {"s": "tss:", "ms": "tsm:", "us": "tsu:", "ns": "tsn:"}
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+
+
+def _key(name: str) -> str:
+    """The same for all the names that match one declaration."""
+    return re.sub(r"[\W_]", "", name.casefold())
 
 
 class Converter:
@@ -29,6 +36,7 @@ class Converter:
         self._name = name
         self._decimal = declarations.get("decimal", ".")
         self._has_shape = "shape" in declarations["columns"].get(name, ())
+        self._is_id = _key(name) == _key(declarations.get("privacy_unit", "row"))
 
     def column(self, cells: Data) -> Column:
         """Any sequence of cells."""
@@ -52,10 +60,10 @@ class Converter:
     def _series(self, series: Data) -> Column:
         pandas, dtype = sys.modules["pandas"], series.dtype
         if isinstance(dtype, pandas.CategoricalDtype) and len(dtype.categories):
-            codes = series.array.codes
-            return self._array(codes, codes < 0).as_codes_of(
-                self._array(dtype.categories.to_numpy())
-            )
+            codes, entries = series.array.codes, dtype.categories.to_numpy()
+            # Truth values would become codes themselves, and an entry cannot be a code.
+            entries = entries.astype(object) if entries.dtype == bool else entries
+            return self._array(codes, codes < 0).as_codes_of(self._array(entries))
         if isinstance(dtype, pandas.DatetimeTZDtype):
             return self._array(series.dt.tz_localize(None).to_numpy())
         if isinstance(series.array, pandas.arrays.ArrowExtensionArray):
@@ -103,12 +111,30 @@ class Converter:
 
     def _objects(self, cells: list[Any]) -> Column:
         if not cells or not isinstance(cells[0], np.ndarray | list | tuple):
+            if self._is_id:
+                self._require_one_spelling(cells)
             return Column.of_objects(cells, self._bytes)
         try:
             rows = np.array(cells)
         except ValueError:
             raise InputError(f"the rows of '{self._name}' are not all of one shape") from None
         return self._array(rows)
+
+    def _require_one_spelling(self, ids: list[Any]) -> None:
+        """pandas guesses a type for each stretch of a file, so "007" in one is 7 in the next."""
+        kinds = set(map(type, ids))
+        numeric = {kind for kind in kinds if issubclass(kind, int | float | np.number)}
+        if not numeric or numeric == kinds:
+            return
+        spellings = {self._text(cell) for cell in {cell for cell in ids if type(cell) in numeric}}
+        numbers = {Decimal(text) for text in spellings if _NUMBER.fullmatch(text)}
+        others = {cell.strip() for cell in ids if isinstance(cell, str)} - spellings
+        if any(_NUMBER.fullmatch(text) and Decimal(text) in numbers for text in others):
+            raise InputError(
+                f"the column '{self._name}' holds an ID both as a number and as text that is spelt "
+                "another way, with zeros in front for instance, so one person would count as two. "
+                f"Read it all as text, as with pandas.read_csv(..., dtype={{{self._name!r}: str}})."
+            )
 
     def _bytes(self, cell: object) -> bytes:
         """What a file would hold. A lone surrogate stays invalid, for the scan to name its row."""

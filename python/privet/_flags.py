@@ -1,6 +1,7 @@
 """Keyword arguments as the flags of the command line, which the C++ then parses and checks."""
 
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping
 from datetime import date
@@ -37,7 +38,7 @@ def json_of(value: object) -> str:
     try:
         return json.dumps(_plain(value), allow_nan=False)
     except ValueError:
-        raise InputError("bounds and other declared numbers must be finite") from None
+        raise InputError("bounds and other declared numbers cannot be NaN") from None
 
 
 def _items(value: object) -> list[Any]:
@@ -50,6 +51,8 @@ def _text(value: object) -> str:
 
 
 def _plain(value: object) -> Json:
+    if isinstance(value, float) and math.isinf(value):  # JSON has no such number.
+        return str(value)
     if value is None or type(value) in (str, int, float, bool):
         return value
     if isinstance(value, Mapping):

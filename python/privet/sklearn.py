@@ -4,6 +4,7 @@ The guarantee covers what these estimators learn from the rows that `fit` is giv
 cover a step before them that learns from the data, such as `StandardScaler`, nor exact scores.
 """
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -115,9 +116,12 @@ class _Estimator(BaseEstimator):
         return {name: {"bounds": ends} for name, *ends in zip(names, lower, upper, strict=True)}
 
     def _declare_array(self, X: np.ndarray) -> _Columns:
-        """With the same bounds throughout, the whole row is one column, which is read faster."""
+        """With the same bounds throughout, the whole row is one column, which is read faster.
+
+        The model shows its declarations, so they must not follow X's type: one None can change it.
+        """
         uniform = isinstance(self.bounds, Sequence) and all(map(np.isscalar, self.bounds))
-        if uniform and self.columns is None and X.dtype != object:
+        if uniform and self.columns is None:
             return {"x": {"shape": X.shape[1:], "bounds": self.bounds}}
         if X.ndim > 2:
             raise InputError("images need `bounds` for all their values, such as (0, 255)")
@@ -208,7 +212,9 @@ def _named_columns(X: Data) -> dict[str, Any] | None:
 
 
 def _dense(X: Data) -> np.ndarray:
-    array = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+    # For lists NumPy would choose one type that fits all cells, so one could change the others.
+    is_listed = isinstance(X, list | tuple) and not any(hasattr(row, "dtype") for row in X)
+    array = np.asarray(X.toarray() if hasattr(X, "toarray") else X, object if is_listed else None)
     if array.ndim < 2:
         raise InputError("X needs a row of features for each example; reshape it with (-1, 1)")
     return array
@@ -218,10 +224,19 @@ def _array_columns(X: Data, columns: _Columns) -> dict[str, Any]:
     array = _dense(X)
     stored = [name for name, column in columns.items() if "from" not in column]
     if len(stored) == 1 and "shape" in columns[stored[0]]:
-        return {stored[0]: array}
+        return {stored[0]: _numbers(array) if array.dtype.kind in "OUS" else array}
     if array.shape[1:] != (len(stored),):
         raise InputError(f"X needs the {len(stored)} columns that `columns` declares, in order")
     return dict(zip(stored, array.T, strict=True))
+
+
+def _numbers(cells: np.ndarray) -> np.ndarray:
+    def number(cell: Data) -> float:
+        return np.nan if cell is None or type(cell).__name__ == "NAType" else float(cell)
+
+    with contextlib.suppress(TypeError, ValueError, OverflowError):  # Their messages quote cells.
+        return np.fromiter(map(number, cells.flat), float).reshape(cells.shape)
+    raise InputError("X has a cell that is not a number; declare such features with `columns`")
 
 
 def _one_axis(y: Data) -> Data:

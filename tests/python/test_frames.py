@@ -245,6 +245,48 @@ def test_a_replay_follows_the_cells_that_the_request_used(frame):
             ask(changed)
 
 
+def test_a_replay_follows_the_time_zone(dataset_of):
+    columns = {"seen": {"bounds": ["2020-01-01", "2020-12-31"]}}
+
+    def night(zone):
+        return pa.table({"seen": pa.array([1_580_522_400], pa.timestamp("s", zone))})
+
+    first = dataset_of(night("UTC"), columns=columns)
+    first.median("seen", name="day", **EXACT)
+    moved = privet.Dataset(night("-05:00"), columns=columns, ledger=first.ledger)
+    with pytest.raises(privet.InputError, match="source has changed"):
+        moved.median("seen", name="day", **EXACT)
+
+
+@pytest.mark.parametrize("kind", [object, "category"])
+def test_an_id_that_is_a_number_in_some_rows_cannot_split_a_person(kind):
+    def people(*ids):
+        frame = pd.DataFrame({"Patient ID": pd.Series(ids, dtype=kind)})
+        return privet.Dataset(frame, privacy_unit="patient_id").check().people
+
+    assert people(7, "7", "008", "X1", 2**60, str(2**60 + 1)) == 5
+    for split in [(7, "007", "X1"), (7.0, "7.0"), (np.int64(7), " +7")]:
+        with pytest.raises(privet.InputError, match="one person would count as two"):
+            people(*split)
+
+
+def test_a_categorical_of_truth_values_is_read_as_those(dataset_of):
+    frame = pd.DataFrame({"died": pd.Categorical([True, False, True])})
+    dataset = dataset_of(frame, columns={"died": {"categories": [True], "other": "rest"}})
+    assert [row["value"] for row in dataset.histogram("died", **EXACT).rows] == [2, 1]
+
+
+def test_the_last_declared_edge_may_be_infinite(dataset_of):
+    edges = [0, 18, np.inf]
+    columns = {"age": {"bounds": [0, 100]}, "band": {"from": "age", "edges": edges}}
+    plan = [
+        {"statistic": "histogram", "column": "band"},
+        {"statistic": "histogram", "column": "age", "edges": np.array(edges)},
+    ]
+    for release in dataset_of({"age": [1, 70, 80]}, columns=columns).plan(plan, **EXACT).releases:
+        assert [row["value"] for row in release.rows] == [1, 2]
+
+
 def test_arrays_that_change_after_they_are_fetched_do_not_reach_the_request(dataset_of):
     ages = np.full(100, 10.0)
 

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from privet.sklearn import PrivateClassifier, PrivateRegressor
 from sklearn.base import clone, is_classifier, is_regressor
@@ -58,6 +59,25 @@ def test_people_come_from_a_column_or_from_unit_ids(frame):
         estimator.fit(X, y)
     assert estimator.fit(frame, y).score(X, y) > 0.7
     assert estimator.fit(X.to_numpy(), y, unit_ids=frame["id"]).model_.privacy_unit == "id"
+
+
+def test_one_cell_does_not_decide_the_form_of_the_model(cost):
+    estimator = PrivateClassifier(**cost, classes=[0, 1], bounds=(0, 1), public_size=2)
+    whole = estimator.fit([[0.5, 1], [0, 1]], [0, 1]).model_
+    gapped = estimator.fit([[0.5, None], [pd.NA, 1]], [0, 1]).model_
+    assert gapped.json | {"entry": whole.entry} == whole.json
+    assert np.array_equal(*(estimator.predict_proba([[gap, 1]]) for gap in (None, np.nan)))
+    with pytest.raises(privet.InputError, match="not a number") as caught:
+        estimator.fit([[0.5, "secret"], [0, 1]], [0, 1])
+    assert caught.value.__context__ is None
+
+
+def test_one_cell_of_a_list_does_not_change_how_the_others_are_read(cost):
+    columns = {"smokes": {"categories": [False, True]}, "dose": {"bounds": [0, 1]}}
+    estimator = PrivateClassifier(**cost, classes=[0, 1], columns=columns, public_size=2)
+    estimator.fit([[True, 0.5], [False, None]], [0, 1])
+    first, second = (estimator.predict_proba([[True, 0.5], [False, x]])[0] for x in (None, 1))
+    assert np.array_equal(first, second)
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,9 @@ Words words_of(const ArrowSchema& schema, const ArrowArray& array, RowRange rows
   } else if (format == "L" || format.starts_with("ts")) {  // As reals they would lose digits.
     fill(std::span(static_cast<const std::int64_t*>(array.buffers[1]) + array.offset + rows.first,
                    rows.count));
+    if (format != "L") {  // The unit and the time zone decide the day.
+      for (std::uint64_t& word : words) word ^= word_of(format);
+    }
   } else if (column.kind() == Kind::kDay || format == "f" || format == "g") {
     fill(column.reals(rows));
   } else if (column.kind() != Kind::kUnsupported) {
