@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -133,13 +134,19 @@ class ArrowDataset(ArrowTable):
 
 
 class DuckDb(Reader):
+    # A connection runs one query at a time, and a relation does not say which is its own.
+    _turn = threading.RLock()
+
     def _names(self) -> Sequence[Any]:
-        return list(self.data.columns)
+        with self._turn:
+            return list(self.data.columns)
 
     def _fetch(self, places: list[int]) -> Frame:
-        if not places:
-            return _require_rows(Frame(self.data.aggregate("count(*)").fetchall()[0][0], []))
-        return _require_rows(_stream(self.data.project(", ".join(f"#{at + 1}" for at in places))))
+        with self._turn:
+            if not places:
+                return _require_rows(Frame(self.data.aggregate("count(*)").fetchall()[0][0], []))
+            picked = ", ".join(f"#{at + 1}" for at in places)
+            return _require_rows(_stream(self.data.project(picked)))
 
 
 class Stored(Reader):

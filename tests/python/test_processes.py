@@ -125,6 +125,13 @@ def test_threads_and_copies_share_one_budget(visits):
     assert pickle.loads(pickle.dumps(visits.ledger)).remaining.epsilon == 0
 
 
+def test_threads_share_a_query(dataset_of):
+    dataset = dataset_of(duckdb.connect().sql("select range % 7 as age from range(1000000)"))
+    with ThreadPoolExecutor(3) as pool:
+        counts = pool.map(lambda _: dataset.count("age", epsilon=np.inf).value, range(6))
+    assert set(counts) == {1_000_000}
+
+
 def test_forks_draw_their_own_noise_while_threads_use_the_ledger(frame, dataset_of):
     frame.to_parquet("visits.parquet")
     dataset = dataset_of("visits.parquet", budget=10**6)
