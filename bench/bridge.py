@@ -135,9 +135,10 @@ def pace(loop: Loop, device: torch.device) -> float:
 def measure_speed(name: str, machine: Machine) -> dict[str, float]:
     """Rows a second for each side that can train the model."""
     loops = {side: make_loop(WORKLOADS[name], side, machine) for side in SIDES}
+    best = {}
     for side, loop in list(loops.items()):
         try:
-            pace(loop, machine.device)  # To warm up.
+            best[side] = pace(loop, machine.device)  # This round only warms up.
         except Exception as error:
             if side not in MODES:
                 raise
@@ -147,9 +148,10 @@ def measure_speed(name: str, machine: Machine) -> dict[str, float]:
     for _ in range(ROUNDS):
         for side, loop in loops.items():
             paces[side].append(pace(loop, machine.device))
-        best = {mode: max(paces[mode]) for mode in MODES if mode in loops}
-        for mode in best:
-            if 1.5 * best[mode] < max(best.values()):  # Too far behind to be the best mode.
+            best[side] = max(best[side], paces[side][-1])
+        modes = [mode for mode in MODES if mode in loops]
+        for mode in modes:
+            if 1.5 * best[mode] < max(best[other] for other in modes):  # Too far behind to be best.
                 del loops[mode]
     return {side: statistics.median(each) for side, each in paces.items()}
 

@@ -87,7 +87,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--ledger", type=Path, help="default: beside the text, or else the adapter")
     parser.add_argument("--epsilon", type=float, default=3)
     parser.add_argument("--delta", type=float, default=1e-6)
-    parser.add_argument("--steps", type=int, default=40)
+    parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--batch-size", type=int, default=32, help="expected")
     parser.add_argument("--microbatch-size", type=int, default=16)
     parser.add_argument("--length", type=int, default=32, help="in tokens; longer lines are cut")

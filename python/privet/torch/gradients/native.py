@@ -12,6 +12,7 @@ from torch import Tensor
 from privet import _core
 
 FEWEST_ROUNDINGS = 12  # With shorter chains than this allows, float64 is faster.
+_SMALL = 1 << 15  # So few values are done sooner than they reach another core.
 
 
 def takes(tensor: Tensor) -> bool:
@@ -26,20 +27,26 @@ def keep_freed_memory() -> None:
 
 
 def _rows(matrix: Tensor) -> NDArray[Any]:
-    return (matrix if matrix.stride(1) == 1 else matrix.contiguous()).numpy()
+    rows = matrix.numpy()
+    return rows if rows.strides[1] == rows.itemsize else matrix.contiguous().numpy()
+
+
+def _threads(lefts: NDArray[Any] | None, rights: NDArray[Any]) -> int:
+    values = rights.size + (0 if lefts is None else lefts.size)
+    return torch.get_num_threads() if values > _SMALL else 1
 
 
 def add_squares(totals: Tensor, left: Tensor | None, right: Tensor) -> None:
-    lefts = None if left is None else _rows(left)
-    _core.add_squares(totals.numpy(), lefts, _rows(right), torch.get_num_threads())
+    lefts, rights = None if left is None else _rows(left), _rows(right)
+    _core.add_squares(totals.numpy(), lefts, rights, _threads(lefts, rights))
 
 
 def weighted_sum(
     out: Tensor, left: Tensor | None, right: Tensor, weights: Tensor, roundings: int
 ) -> None:
-    lefts = None if left is None else _rows(left)
-    threads = torch.get_num_threads()
-    _core.weighted_sum(out.numpy(), lefts, _rows(right), weights.numpy(), roundings, threads)
+    lefts, rights = None if left is None else _rows(left), _rows(right)
+    threads = _threads(lefts, rights)
+    _core.weighted_sum(out.numpy(), lefts, rights, weights.numpy(), roundings, threads)
 
 
 @lru_cache(maxsize=256)

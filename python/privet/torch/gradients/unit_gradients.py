@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable
 from functools import partial
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_hook
 from torch.utils.hooks import RemovableHandle
@@ -52,7 +54,7 @@ class UnitGradients:
         self._layouts = KnownLayouts()
         self._recording: Recording | None = None
         self._hooks: list[RemovableHandle] = []
-        self._loss_scale: Tensor | float = 1.0
+        self._loss_scale: NDArray[np.float64] | float = 1.0
         self._kept: tuple[Units, dict[int, Form], Tensor | None] | None = None
         native.keep_freed_memory()
 
@@ -74,7 +76,7 @@ class UnitGradients:
             slot.parameter.grad = None
         units = Units(rows, unit_of_row, self._slots[0].parameter.device)
         scale = float(rows) if loss_reduction == "mean" else 1.0
-        self._loss_scale = scale if units.sizes is None else scale / units.sizes.double()
+        self._loss_scale = scale if units.sizes is None else scale / units.sizes.cpu().numpy()
         self._recording = Recording(units, self._layouts)
         if units.count == 1:  # A lone unit's gradient is the ordinary one.
             self._hooks = [
@@ -90,7 +92,7 @@ class UnitGradients:
             self._hooks = [register_module_forward_hook(self._after_forward, with_kwargs=True)]
 
     def norms(self) -> Tensor:
-        """Disarms the model, and bounds each unit's norm, in float64.
+        """Disarms the model, and bounds each unit's norm, in float64 on the CPU.
 
         Raises InputError if the passes did anything that those bounds would not cover.
         """
@@ -112,20 +114,22 @@ class UnitGradients:
         squares = torch.zeros(units.count, dtype=torch.float64, device=units.device)
         for form in forms.values():
             form.add_squares(squares)
-        norms = squares.sqrt_().mul_(self._loss_scale * math.sqrt(SQUARE_SLACK))
+        norms = np.sqrt(squares.cpu().numpy()) * (self._loss_scale * math.sqrt(SQUARE_SLACK))
+        sound = norms <= _MAX_NORM  # False for NaN.
         dropped = None
-        if not norms.max().item() <= _MAX_NORM:  # True also for NaN.
-            dropped = (norms <= _MAX_NORM).logical_not_()
-            norms.masked_fill_(dropped, torch.inf)
+        if not sound.all():
+            dropped = torch.from_numpy(~sound).to(units.device)
+            norms[~sound] = np.inf
         self._kept = units, forms, dropped
-        return norms
+        return torch.from_numpy(norms)
 
     def clipped_sum(self, factors: Tensor, out: Tensor) -> None:
         """Overwrites `out`, flat and in the parameters' order, with the weighted sum."""
         if self._kept is None:
             raise RuntimeError("clipped_sum() comes once, after norms()")
         (units, forms, dropped), self._kept = self._kept, None
-        of_unit = factors.to(units.device, torch.float64) * self._loss_scale
+        scaled = np.multiply(factors.cpu().numpy(), self._loss_scale, dtype=np.float64)
+        of_unit = torch.from_numpy(scaled).to(units.device)
         roundings = int(0.95 * self._roundings_per_row * units.rows / units.count)
         weights = Weights(without(of_unit, dropped), dropped, roundings)
         for slot, part in zip(self._slots, out.split_with_sizes(self._sizes), strict=True):
