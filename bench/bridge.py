@@ -29,7 +29,8 @@ MODES = ("ghost", "hooks", "ew", "functorch")
 SIDES = ("pytorch", *MODES, "privet")
 ROUNDS = 5  # The sides take turns, so a slow spell falls on all. Each side's median counts.
 SECONDS = 0.5
-MEMORY_STEPS = 5
+PATIENCE = 30  # After so many seconds of rounds, a workload starts no more of them.
+MEMORY_STEPS = 3
 
 Loop = Iterator[int]  # Makes a step, and yields the rows that it took.
 
@@ -145,6 +146,7 @@ def measure_speed(name: str, machine: Machine) -> dict[str, float]:
             print(f"{name}: Opacus's {side} mode fails: {error!r:.120}", file=sys.stderr)
             del loops[side]
     paces: dict[str, list[float]] = {side: [] for side in loops}
+    deadline = time.perf_counter() + PATIENCE
     for _ in range(ROUNDS):
         for side, loop in loops.items():
             paces[side].append(pace(loop, machine.device))
@@ -153,6 +155,9 @@ def measure_speed(name: str, machine: Machine) -> dict[str, float]:
         for mode in modes:
             if 1.5 * best[mode] < max(best[other] for other in modes):  # Too far behind to be best.
                 del loops[mode]
+        print(f"{name}:", *(f"{s} {each[-1]:.1f}," for s, each in paces.items()), file=sys.stderr)
+        if time.perf_counter() > deadline:
+            break
     return {side: statistics.median(each) for side, each in paces.items()}
 
 
