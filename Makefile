@@ -67,7 +67,7 @@ format:
 	$(TOOLS)/bin/ruff format
 
 # BENCH=training runs bench/training.py alone.
-BENCH ?= noise training training_accuracy accounting reading audit ledger python
+BENCH ?= noise training training_accuracy accounting reading audit ledger python bridge
 bench: python
 	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-python $(TOOLS) requirements/peers.txt

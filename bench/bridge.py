@@ -54,20 +54,9 @@ def peer_loop(workload: Workload, mode: str | None, device: torch.device) -> Loo
     model = workload.model().to(device)
     optimizer, criterion = workload.optimizer(model), workload.criterion()
     if mode:
-        from opacus import PrivacyEngine
+        from opacus_peer import with_opacus
 
-        made = PrivacyEngine().make_private(
-            module=model,
-            optimizer=optimizer,
-            criterion=criterion,
-            data_loader=DataLoader(TensorDataset(torch.zeros(32 * workload.batch)), workload.batch),
-            noise_multiplier=1.0,
-            max_grad_norm=1.0,
-            grad_sample_mode=mode,
-            poisson_sampling=False,
-        )
-        model, optimizer = made[:2]
-        criterion = made[2] if mode == "ghost" else criterion
+        model, optimizer, criterion = with_opacus(model, optimizer, criterion, mode, workload.batch)
     parts = workload.batch // (workload.microbatch or workload.batch)
     for count, (inputs, labels) in enumerate(random_batches(workload, device), 1):
         last = count % parts == 0

@@ -19,9 +19,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from common import CORES, hardware, print_table, run_json
-from opacus import PrivacyEngine
+from opacus_peer import with_opacus
 from torch import nn
-from torch.utils.data import DataLoader, TensorDataset
 
 UNITS = 32_768
 ROUNDS = 3  # Each side's best counts. The sides take turns, so a slow spell falls on all.
@@ -171,21 +170,10 @@ def torch_step(
 ) -> Step:
     """One step in an Opacus mode, or with no privacy."""
     model = torch_model(workload, sparse)
-    optimizer = torch.optim.SGD(model.parameters(), LEARNING_RATE)
-    criterion = nn.CrossEntropyLoss()
+    optimizer: torch.optim.Optimizer = torch.optim.SGD(model.parameters(), LEARNING_RATE)
+    criterion: nn.Module = nn.CrossEntropyLoss()
     if mode:
-        made = PrivacyEngine().make_private(
-            module=model,
-            optimizer=optimizer,
-            criterion=criterion,
-            data_loader=DataLoader(TensorDataset(torch.zeros(UNITS)), workload.batch),
-            noise_multiplier=1.0,
-            max_grad_norm=1.0,
-            grad_sample_mode=mode,
-            poisson_sampling=False,
-        )
-        model, optimizer = made[:2]
-        criterion = made[2] if mode == "ghost" else criterion
+        model, optimizer, criterion = with_opacus(model, optimizer, criterion, mode, workload.batch)
     batches = itertools.cycle(torch_batches(workload, columns, sparse))
 
     def step() -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import privet.torch
 import torch
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
@@ -64,10 +64,11 @@ def example_losses(logits: Tensor, labels: Tensor) -> Tensor:
     return losses.view_as(labels).sum(1) / (labels != PADDING).sum(1)
 
 
-def lora_model() -> nn.Module:
+def lora_model() -> PeftModel:
     model = AutoModelForCausalLM.from_pretrained(MODEL)
     config = LoraConfig(r=8, lora_alpha=16, target_modules=["c_attn"], fan_in_fan_out=True)
-    adapted: nn.Module = get_peft_model(model, config)
+    adapted = get_peft_model(model, config)
+    assert isinstance(adapted, PeftModel)
     return adapted
 
 
@@ -144,7 +145,7 @@ def main() -> None:
             example_losses(logits, labels.to(device)).mean().backward()  # type: ignore[no-untyped-call]
             optimizer.step()
 
-    model.save_pretrained(arguments.out)
+    model.save_pretrained(str(arguments.out))
     print(f"Loss on made-up notes: {before:.3f} before, {mean_loss(model, *public):.3f} after")
     print(f"Saved the adapter in {arguments.out}")
 
