@@ -23,7 +23,7 @@ BAD_INPUT, FAILURE = -1, -2
 PACKED_AT_ONCE = 32 << 20
 PIECE = 16 << 10
 
-Batches = Iterable[pa.RecordBatch]
+Batches = Iterator[pa.RecordBatch]
 Rows = Iterable[tuple[int, bytes]]
 
 
@@ -35,7 +35,7 @@ def task(step: str, *orders: bytes) -> Callable[[Batches], Batches]:
         try:
             from privet import __version__ as found
         except ImportError:
-            found = None
+            found = ""
         if found == wanted:
             from privet.spark.tasks import run
 
