@@ -30,7 +30,7 @@ nb::bytes bytes_of(std::string_view bytes) { return nb::bytes(bytes.data(), byte
 std::shared_ptr<nb::object> shared(nb::object object) {
   return {new nb::object(std::move(object)), [](nb::object* last) {
             try {
-              on_calling_thread([&] { delete last; });
+              on_calling_thread([&] { delete std::exchange(last, nullptr); });
             } catch (const Interrupted&) {
               const nb::gil_scoped_acquire gil;
               delete last;

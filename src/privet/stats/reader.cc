@@ -27,7 +27,7 @@ struct Views {
       if (std::ranges::count(all, question.view) == 0) all.push_back(question.view);
     }
     const auto is_capped = [&](const View& view) { return has_people && view.caps != kEveryRow; };
-    capped = std::ranges::stable_partition(all, is_capped).begin() - all.begin();
+    capped = std::ranges::partition(all, is_capped).begin() - all.begin();
     askers.resize(all.size());
     for (std::size_t question = 0; question < questions.size(); ++question)
       askers[std::ranges::find(all, questions[question].view) - all.begin()].push_back(question);
