@@ -8,6 +8,9 @@ else()
   file(GLOB arrow_libraries ${pyarrow_folder}/libarrow.so.* ${pyarrow_folder}/libparquet.so.*)
   target_include_directories(arrow_cpp SYSTEM INTERFACE
     $<BUILD_INTERFACE:${pyarrow_folder}/include>)
+  # That Arrow exports a copy of OpenSSL. Ours comes first, or the noise would be drawn from theirs.
+  target_link_options(arrow_cpp INTERFACE
+    LINKER:--push-state,--no-as-needed,$<TARGET_FILE:OpenSSL::Crypto>,--pop-state)
   foreach(library IN LISTS arrow_libraries)
     cmake_path(GET library FILENAME name)
     target_link_libraries(arrow_cpp INTERFACE $<BUILD_INTERFACE:${library}>

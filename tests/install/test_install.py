@@ -73,7 +73,16 @@ def test_the_wheel_carries_the_libraries_that_it_needs(run, tmp_path):
     (module,) = tmp_path.glob("fresh/lib/*/site-packages/privet/_core.*.so")
     libraries = re.findall(r"^\s*(\w[\w+-]*)\S* => (\S+)", run("ldd", module), re.M)
     from_the_system = {name for name, path in libraries if not path.startswith(str(tmp_path))}
-    assert from_the_system <= {"libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"}
+    assert libraries[0][0].startswith("libcrypto")  # Before Arrow, which has a copy.
+    assert from_the_system <= {
+        "libc",
+        "libdl",
+        "libgcc_s",
+        "libm",
+        "libpthread",
+        "librt",
+        "libstdc++",
+    }
 
     run("fresh/bin/pip", "install", "--no-compile", "pyarrow==22.0.0")
     for first in ("privet", "pyarrow.parquet"):
