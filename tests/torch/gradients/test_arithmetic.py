@@ -132,6 +132,19 @@ def test_slabs_do_not_change_the_result(brute, every_form, monkeypatch, unit_of_
     brute.check(every_form, every_form_batch(), unit_of_row=unit_of_row, error=1e-4)
 
 
+@pytest.mark.parametrize("unit_of_row", [None, torch.arange(8) // 2])
+def test_no_tensor_is_made_on_the_default_device(brute, every_form, unit_of_row):
+    """As with a model on a graphics card, whose device is not the default one."""
+    batch, out = every_form_batch(), torch.empty(sum(p.numel() for p in every_form.parameters()))
+    factors = torch.ones(8 if unit_of_row is None else 4)
+    expected = brute.gradients(every_form, batch, lambda m, *b: m(*b).sum(1), unit_of_row).sum(0)
+    with torch.device("meta"):
+        recorder = brute.record(every_form, batch, lambda m, *b: m(*b).sum(1), unit_of_row)
+        recorder.norms()
+        recorder.clipped_sum(factors, out)
+    assert (out - expected).norm() < 1e-4 * expected.norm()
+
+
 @pytest.mark.parametrize("kind", ["autocast", "weights"])
 def test_bfloat16_norms_and_sums_are_wider(brute, every_form, kind):
     """The norm holds for what is summed to float32's precision, which bfloat16's would miss."""

@@ -29,7 +29,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_layout_is_found_and_then_remembered(brute, model_of, name, length):
     layers = nn.Sequential(nn.Linear(4, 5), nn.LayerNorm(5), nn.Linear(5, 2))
-    model = model_of(lambda m, x: LAYOUTS[name](m.layers, x), layers=layers)
+    model = model_of(lambda m, x: LAYOUTS[name](m.layers, x).cumsum(1), layers=layers)
     recorder = brute.check(model, [torch.randn(ROWS, length, 4)])
     passes = []
     x = torch.randn(length, length, 4, requires_grad=True)
@@ -51,7 +51,7 @@ def test_layout_is_found_behind_weights_that_are_zero(brute, model_of):
     """As in a fresh LoRA adapter, whose first matrix has no gradient yet."""
     layers = nn.Sequential(nn.Linear(4, 2), nn.Linear(2, 4))
     nn.init.zeros_(layers[1].weight)
-    model = model_of(lambda m, x: LAYOUTS["second"](m.layers, x), layers=layers)
+    model = model_of(lambda m, x: LAYOUTS["second"](m.layers, x).cumsum(1), layers=layers)
     x = torch.randn(ROWS, ROWS, 4)
     recorder = brute.check(model, [x])
     nn.init.normal_(layers[1].weight)
@@ -64,6 +64,74 @@ def test_parts_that_are_called_directly(brute, model_of):
 
     model = model_of(None, body=nn.Linear(4, 3), head=nn.Linear(3, 2), unused=nn.Linear(2, 2))
     brute.check(model, [torch.randn(ROWS, ROWS, 4)], losses)
+
+
+LENGTH = 18
+STEPS = torch.arange(LENGTH) / LENGTH
+GRAPH = torch.outer(STEPS, STEPS).cos()
+BY_CHANCE = {
+    "frequencies": lambda m, x, _: m.lin(x + (m.p * STEPS[:, None]).sin()),
+    "outer": lambda m, x, _: m.lin(x + torch.outer(STEPS, m.p).sin()),
+    "expanded": lambda m, x, _: m.lin(x + m.p.expand(LENGTH, -1) * STEPS[:, None]),
+    "speaker": lambda m, x, i: m.lin(x.transpose(0, 1) * m.table(i)[None]).mean(0),
+    "graph": lambda m, x, _: torch.einsum("vw,bwd,ed->bve", GRAPH, x, m.lin.weight),
+}
+
+
+@pytest.mark.parametrize("name", BY_CHANCE)
+def test_a_later_batch_is_by_chance_as_large_as_another_axis(brute, model_of, name):
+    parts = {"p": torch.randn(4), "lin": nn.Linear(4, 2), "table": nn.Embedding(5, 4)}
+    model, recorder = model_of(BY_CHANCE[name], **parts), None
+    for rows in (20, LENGTH, LENGTH // 2):
+        batch = [torch.randn(rows, LENGTH, 4), torch.randint(5, (rows,))]
+        recorder = brute.check(model, batch, into=recorder)
+
+
+def by_time(model, x):
+    return model(x).sin().sum((0, 2))
+
+
+@pytest.mark.parametrize("rows", [LENGTH, 19])
+def test_a_layer_that_is_first_used_in_a_later_batch(brute, model_of, rows):
+    """As when layers are dropped at random."""
+    layers = nn.ModuleList([nn.Linear(4, 2), nn.Linear(4, 2)])
+    model = model_of(lambda m, x: m.layers[m.chosen](x.transpose(0, 1)), layers=layers, chosen=0)
+    recorder = brute.check(model, [torch.randn(20, LENGTH, 4)], by_time)
+    model.chosen = 1
+    brute.check(model, [torch.randn(rows, LENGTH, 4)], by_time, into=recorder)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda m, x: m.head(x).transpose(0, 1).log_softmax(2),
+        lambda m, x: m.head(m.frozen(x.transpose(0, 1))[0]),
+    ],
+)
+def test_a_square_output_with_time_first_is_refused_until_its_axis_is_known(
+    brute, model_of, function
+):
+    model = model_of(function, head=nn.Linear(4, 3), frozen=nn.GRU(4, 4).requires_grad_(False))
+    recorder = brute.record(model, [torch.randn(LENGTH, LENGTH, 4)], by_time)
+    with pytest.raises(InputError, match="either may hold the rows"):
+        recorder.norms()
+    for rows in (3, LENGTH):
+        brute.check(model, [torch.randn(rows, LENGTH, 4)], by_time, into=recorder)
+
+
+def test_a_gradient_hook_is_not_ignored(brute):
+    model = nn.Linear(4, 2)
+    model.weight.register_hook(lambda gradient: gradient * torch.eye(2, 4))
+    brute.check(model, [torch.randn(1, 4)])
+    with pytest.raises(InputError, match="'weight' has a gradient hook"):
+        brute.record(model, [torch.randn(ROWS, 4)]).norms()
+
+
+def test_a_weight_of_which_a_part_is_trained(brute, model_of):
+    def run(m, x):
+        return functional.linear(x, torch.where(torch.eye(2, 4) > 0, m.p, m.p.detach()))
+
+    brute.check(model_of(run, p=torch.randn(2, 4)), [torch.randn(ROWS, 4)])
 
 
 def test_tracing_leaves_other_gradients_alone(brute):
@@ -95,6 +163,11 @@ REFUSED = {
     "custom-function": (lambda m, x: Opaque.apply(m.a(x), m.b.bias), "'b.bias' got a gradient"),
     "row-of-a-table": (lambda m, x: m.a(x) * m.b.weight.repeat(4, 1), "a part for each row"),
     "mixing-operation": (lambda m, x: torch.einsum("bi,ci,ij->bj", x, x, m.a.weight), "einsum"),
+    "complex-filter": (
+        lambda m, x: (m.a(x) * torch.complex(m.b.bias, m.b.weight[0])).abs(),
+        "complex numbers",
+    ),
+    "complex-result": (lambda m, x: torch.complex(m.a(x), m.b.bias).abs(), "complex numbers"),
     "batch-norm": (
         lambda m, x: functional.batch_norm(x, None, None, m.a.bias, training=True),
         "GroupNorm",

@@ -17,13 +17,16 @@ def _padded(shape: Sequence[int], dimensions: int) -> tuple[int, ...]:
     return (1,) * (dimensions - len(shape)) + tuple(shape)
 
 
-def _grows_by_rows(tensor: Tensor, origin: Origin, shape: Sequence[int]) -> bool:
+def _grows_by_rows(
+    function: Function, tensor: Tensor, origin: Origin, shape: Sequence[int]
+) -> bool:
     rows = origin.recording.units.rows
-    sizes = zip(_padded(tensor.shape, len(shape)), shape, strict=True)
-    return any(
-        own == 1 and (size == rows if axis > 0 else size % rows == 0)
-        for axis, (own, size) in enumerate(sizes)
-    )
+    own = _padded(tensor.shape, len(shape))
+    grown = tuple(axis for axis, size in enumerate(shape) if size != own[axis])
+    if not grown:
+        return False
+    fits = any(shape[axis] == rows if axis > 0 else shape[axis] % rows == 0 for axis in grown)
+    return origin.recording.holds_rows((origin.slots[0].index, function, len(shape), grown), fits)
 
 
 def _broadcast(tensor: Tensor, origin: Origin, shape: Sequence[int]) -> Tensor:
@@ -62,7 +65,9 @@ def elementwise(function: Function, *args: object, **kwargs: object) -> object:
         id(tensor): _broadcast(tensor, origin, shape)
         for tensor, origin in zip(tensors, origins, strict=True)
         if origin
-        and (_grows_by_rows(tensor, origin, shape) or (meets_batch and not origin.lookups))
+        and (
+            (meets_batch and not origin.lookups) or _grows_by_rows(function, tensor, origin, shape)
+        )
     }
     if not expanded:
         return None
@@ -89,7 +94,7 @@ def expand(function: Function, tensor: Tensor, *args: object, **kwargs: object) 
     sizes = zip(_padded(tensor.shape, len(shape)), shape, strict=True)
     if any(own not in (1, size) for own, size in sizes):
         return None
-    if not _grows_by_rows(tensor, origin, shape):
+    if not _grows_by_rows(function, tensor, origin, shape):
         return None
     expanded = _broadcast(tensor, origin, shape)
     return expanded.contiguous() if result.is_contiguous() else expanded

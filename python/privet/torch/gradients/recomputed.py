@@ -13,10 +13,19 @@ from torch.utils._pytree import tree_flatten, tree_unflatten
 from .arithmetic import widen
 from .layers import Function
 from .layouts import BATCH_FIRST, Layout
-from .origins import as_weight, for_each_row, site_of, tap
+from .origins import Origin, as_weight, for_each_row, site_of, tap
 from .recording import ONE_AT_A_TIME, UnsupportedError
 
 _TOLERANCE = 0.05  # Far above bfloat16's rounding, and far below what a wrong axis does.
+
+
+def has_rows_first(function: Function, number: int, tensor: Tensor, weight: Origin) -> bool:
+    """Of a call's tensor of that number, given the origin of its first weight."""
+    if isinstance(tensor, nn.Parameter) or tensor.dim() == 0:
+        return False
+    recording = weight.recording
+    place = (weight.slots[0].index, function, number, tensor.dim())
+    return recording.holds_rows(place, len(tensor) == recording.units.rows)
 
 
 class _Call:
@@ -28,14 +37,12 @@ class _Call:
         weights = {place: as_weight(value) for place, value in enumerate(self.values)}
         self.weights = {place: weight for place, weight in weights.items() if weight}
         self.first = next(iter(self.weights.values()))
-        rows = self.first.origin.recording.units.rows
+        places = [place for place, value in enumerate(self.values) if isinstance(value, Tensor)]
         self.batch = [
             place
-            for place, value in enumerate(self.values)
-            if isinstance(value, Tensor)
-            and place not in self.weights
-            and not isinstance(value, nn.Parameter)
-            and value.shape[:1] == (rows,)
+            for number, place in enumerate(places)
+            if place not in self.weights
+            and has_rows_first(function, number, self.values[place], self.first.origin)
         ]
         for place, weight in self.weights.items():
             self.values[place] = weight.value
@@ -87,12 +94,13 @@ def _agrees_row_by_row(call: _Call, batch: Sequence[Tensor], output: Tensor) -> 
 def recompute(function: Function, *args: object, **kwargs: object) -> Tensor | None:
     call = _Call(function, args, kwargs)
     output = call.run(call.values)
-    if not isinstance(output, Tensor):
+    if not isinstance(output, Tensor) or output.is_complex():
         return None
     if not output.is_floating_point():
         return output
     batch = call.take_batch()
-    site = site_of(call.first, function.__name__, output)
+    kind = (function.__name__, *call.batch)
+    site = site_of(call.first, kind, output)
     with torch.no_grad():
         trusted = not call.first.origin.recording.is_new(site)
         agrees = trusted or _agrees_row_by_row(call, batch, output)
@@ -113,4 +121,4 @@ def recompute(function: Function, *args: object, **kwargs: object) -> Tensor | N
         for weight, each in zip(call.weights.values(), gradients, strict=True):
             weight.add_rows(each)
 
-    return tap(call.first, function.__name__, output, min(1, output.dim()), receive, *batch)
+    return tap(call.first, kind, output, min(1, output.dim()), receive, *batch)

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.autograd.graph import GradientEdge, Node, get_gradient_edge
 
-from .layouts import BATCH_FIRST, Layout
+from .layouts import BATCH_FIRST, Layout, Packing
 from .shares import Share
 from .tracing import Anchor, KnownLayouts, Marks, trace
 from .units import Units
 
 ONE_AT_A_TIME = "Or pass microbatch_size=1, which is slower but takes any model."
+
+_SQUARE = (
+    "the model's output has this batch's size on both of its first two axes, and either may hold "
+    "the rows. Start again with a batch size that is not near the length of the sequences. "
+    + ONE_AT_A_TIME
+)
 
 _NO_PASS = -1
 _TOKEN = torch.empty(0, device="cpu", requires_grad=True)
@@ -79,13 +85,18 @@ def _current_pass() -> int:
 
 
 class Recording:
-    def __init__(self, units: Units, known: KnownLayouts) -> None:
+    def __init__(self, units: Units, known: KnownLayouts, watch: Callable[[], None]) -> None:
+        """`watch` asks for `trace_from_model` at the end of this forward pass."""
         self.units = units
         self.open = True
         self.shares: dict[int, Share] = {}
         self.refusal: str | None = None
         self.hints: dict[int, str] = {}  # Why an operation on that parameter was not recorded.
         self._known = known
+        self._watch = watch
+        self._unsettled: set[Hashable] = set()
+        self._fitted: dict[Hashable, bool] = {}
+        self._output_axis = known.output_axis
         self._backward_pass = _NO_PASS
         self._traced: dict[Hashable, Layout | None] = {}
         self._confirmed: dict[Hashable, Layout] = {}
@@ -93,6 +104,9 @@ class Recording:
 
     def tap(self, output: Tensor, use: Use, *kept: Tensor) -> Tensor:
         """The output, whose gradient will go to the use together with the kept tensors."""
+        if use.site not in self._known.settled and self.open:
+            self._unsettled.add(use.site)
+            self._watch()
         tapped: Tensor = _Tap.apply(output, _TOKEN, self, use, *kept)
         return tapped
 
@@ -104,25 +118,55 @@ class Recording:
     def is_new(self, site: Hashable) -> bool:
         return self._known.trusted(site) is None
 
+    def holds_rows(self, place: Hashable, fits: bool) -> bool:
+        """Whether to take an operand for the batch. One whose size did not fit in an earlier
+        microbatch fits by chance, as a sequence's length does for some Poisson batches."""
+        if place in self._known.shared:
+            return False
+        self._fitted[place] = fits or self._fitted.get(place, False)
+        return fits
+
     def close(self) -> None:
         self.open = False
         self.shares = {}
-        if self.refusal is None:
-            for site, layout in self._confirmed.items():
-                self._known.learn(site, layout, self.units.count)
 
-    def trace_from_model(self, inputs: Sequence[object], output: object) -> None:
+    def remember(self) -> None:
+        """Keeps what this microbatch has shown, once nothing in it was refused."""
+        known = self._known
+        for site, layout in self._confirmed.items():
+            known.learn(site, layout, self.units.count)
+        if self._unsettled:
+            known.settled |= self._unsettled - known.doubtful.keys()
+        known.learning = not known.layouts or not self._unsettled.isdisjoint(known.doubtful)
+        known.output_axis = self._output_axis
+        if self._fitted:
+            known.shared.update(place for place, fits in self._fitted.items() if not fits)
+
+    def trace_from_model(self, model: nn.Module, inputs: Sequence[object], output: object) -> None:
         """Traces from the model's output, whose first axis of the right size holds the rows."""
         if self._marks is not None or _current_pass() != _NO_PASS:
             return
         rows = self.units.rows
-        first_axis = int(any(_is_transposed_batch(tensor, rows) for tensor in _tensors(inputs)))
+        likely = self._output_axis
+        if likely is None and any(_is_transposed_batch(each, rows) for each in _tensors(inputs)):
+            likely = 1
         outputs = [tensor for tensor in _tensors(output) if tensor.grad_fn is not None]
-        for axis in (first_axis, 1 - first_axis):
+        for axis in (1, 0) if likely else (0, 1):
             for tensor in outputs:
                 if tensor.dim() > axis and tensor.shape[axis] == rows:
-                    self._traced |= self._trace(get_gradient_edge(tensor), tensor, axis)
+                    traced = self._trace(get_gradient_edge(tensor), tensor, axis)
+                    self._traced |= traced
+                    if tensor.shape[:2] != (rows, rows):
+                        self._output_axis = axis
+                    elif likely is None and _has_time_first(model, traced):
+                        self._rule_out_second_axis(tensor, traced)
                     return
+
+    def _rule_out_second_axis(self, output: Tensor, first: dict[Hashable, Layout | None]) -> None:
+        """Layers that treat each position alone keep time steps apart just as well as rows."""
+        second = self._trace(get_gradient_edge(output), output, 1)
+        if all(layout or not first.get(site) for site, layout in second.items()):
+            self.refusal = _SQUARE
 
     def arrive(self, context: _Context, gradient: Tensor) -> bool:
         use = context.use
@@ -198,6 +242,13 @@ def _tensors(value: object) -> list[Tensor]:
     if isinstance(value, tuple | list):
         return [tensor for item in value for tensor in _tensors(item)]
     return []
+
+
+def _has_time_first(model: nn.Module, traced: dict[Hashable, Layout | None]) -> bool:
+    return any(getattr(layer, "batch_first", None) is False for layer in model.modules()) or any(
+        layout and (layout.axis > 0 or layout.packing is Packing.STRIDES)
+        for layout in traced.values()
+    )
 
 
 def _is_transposed_batch(tensor: Tensor, rows: int) -> bool:

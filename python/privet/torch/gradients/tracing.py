@@ -41,10 +41,10 @@ class KnownLayouts:
     def __init__(self) -> None:
         self.layouts: dict[Hashable, Layout] = {}
         self.doubtful: dict[Hashable, int] = {}  # The units seen, while they are too few.
-
-    @property
-    def learning(self) -> bool:
-        return bool(self.doubtful) or not self.layouts
+        self.settled: set[Hashable] = set()  # Trusted, or tapped without a gradient of its own.
+        self.learning = True  # Whether the next microbatch is traced, whatever its sites.
+        self.output_axis: int | None = None  # Of the rows, once a shape has left no doubt.
+        self.shared: set[Hashable] = set()  # See Recording.holds_rows.
 
     def trusted(self, site: Hashable) -> Layout | None:
         return None if site in self.doubtful else self.layouts.get(site)

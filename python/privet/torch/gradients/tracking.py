@@ -114,12 +114,11 @@ def _without_rule(
             origin.recording.hints.update((slot.index, _HINTS[name]) for slot in origin.slots)
         return function(*args, **kwargs)
     overwrites = "out" in kwargs or (name.endswith("_") and name != "__getitem__")
-    if weights and name not in _ELEMENTWISE and not overwrites:
-        rows = weights[0].recording.units.rows
-        if any(map(_may_be_batch, tensors, origins, [rows] * len(tensors))):
-            result = recomputed.recompute(function, *args, **kwargs)
-            if result is not None:
-                return result
+    repeatable = weights and name not in _ELEMENTWISE and not overwrites
+    if repeatable and _may_meet_batch(function, tensors, origins, weights[0]):
+        result = recomputed.recompute(function, *args, **kwargs)
+        if result is not None:
+            return result
     with _outside_checkpoints(bool(weights) or name in _KEEP_LOOKUP):
         return _derived(name, function(*args, **kwargs), tensors, origins)
 
@@ -131,11 +130,14 @@ def _outside_checkpoints(followed: bool) -> AbstractContextManager[None]:
     return nullcontext()
 
 
-def _may_be_batch(tensor: Tensor, origin: Origin | None, rows: int) -> bool:
-    if origin:
-        return bool(origin.lookups)
-    return tensor.requires_grad or (
-        tensor.shape[:1] == (rows,) and not isinstance(tensor, nn.Parameter)
+def _may_meet_batch(
+    function: Function, tensors: Sequence[Tensor], origins: Sequence[Origin | None], weight: Origin
+) -> bool:
+    return any(
+        origin.lookups
+        if origin
+        else tensor.requires_grad or recomputed.has_rows_first(function, number, tensor, weight)
+        for number, (tensor, origin) in enumerate(zip(tensors, origins, strict=True))
     )
 
 
@@ -153,7 +155,7 @@ def _derived(
     name: str, result: object, tensors: Sequence[Tensor], origins: Sequence[Origin | None] = ()
 ) -> object:
     """Follows the result, if all that needs a gradient in it is weights, or all is lookups."""
-    outputs = [tensor for tensor in _tensors([result]) if tensor.grad_fn is not None]
+    outputs = [each for each in _tensors([result]) if each.grad_fn and not each.is_complex()]
     if not outputs:
         return result
     origins = origins or [origin_of(tensor) for tensor in tensors]

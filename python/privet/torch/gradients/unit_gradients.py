@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.modules.module import register_module_forward_hook
+from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.utils.hooks import RemovableHandle
 
 from privet import InputError
@@ -54,6 +54,7 @@ class UnitGradients:
         self._layouts = KnownLayouts()
         self._recording: Recording | None = None
         self._hooks: list[RemovableHandle] = []
+        self._watching = False
         self._loss_scale: NDArray[np.float64] | float = 1.0
         self._kept: tuple[Units, dict[int, Form], Tensor | None] | None = None
         native.keep_freed_memory()
@@ -77,7 +78,7 @@ class UnitGradients:
         units = Units(rows, unit_of_row, self._slots[0].parameter.device)
         scale = float(rows) if loss_reduction == "mean" else 1.0
         self._loss_scale = scale if units.sizes is None else scale / units.sizes.cpu().numpy()
-        self._recording = Recording(units, self._layouts)
+        self._recording = Recording(units, self._layouts, self._watch)
         if units.count == 1:  # A lone unit's gradient is the ordinary one.
             self._hooks = [
                 slot.parameter.register_post_accumulate_grad_hook(  # type: ignore[no-untyped-call]
@@ -89,7 +90,9 @@ class UnitGradients:
             return
         tracking.arm(self._slots, self._recording)
         if self._layouts.learning:
-            self._hooks = [register_module_forward_hook(self._after_forward, with_kwargs=True)]
+            self._watch()
+        else:
+            self._hooks = [register_module_forward_pre_hook(self._before_forward)]
 
     def norms(self) -> Tensor:
         """Disarms the model, and bounds each unit's norm, in float64 on the CPU.
@@ -102,6 +105,8 @@ class UnitGradients:
         units, shares = recording.units, recording.shares
         self._disarm()
         self._check(recording)
+        if units.count > 1:
+            recording.remember()
         forms = {}
         for index in list(shares):
             if (form := shares.pop(index).finish()) is not None:
@@ -154,15 +159,26 @@ class UnitGradients:
         assert self._recording is not None
         tracking.disarm(self._slots, self._recording)
         self._recording.close()
-        self._recording = None
+        self._recording, self._watching = None, False
         while self._hooks:
             self._hooks.pop().remove()
+
+    def _watch(self) -> None:
+        if not self._watching:
+            self._watching = True
+            self._hooks.append(register_module_forward_hook(self._after_forward, with_kwargs=True))
+
+    def _before_forward(self, module: nn.Module, args: object) -> None:
+        """A module looks for hooks after its forward pass only if there was one before it. This
+        lets `_watch` come in between, and spares the inner modules the cost of hooks."""
+        if module is self._module and torch.is_grad_enabled():
+            self._hooks[0].remove()
 
     def _after_forward(
         self, module: nn.Module, args: object, kwargs: object, output: object
     ) -> None:
         if module is self._module and self._recording is not None and torch.is_grad_enabled():
-            self._recording.trace_from_model([args, kwargs], output)
+            self._recording.trace_from_model(module, [args, kwargs], output)
 
     def _check(self, recording: Recording) -> None:
         unseen = [slot for slot in self._slots if slot.parameter.grad is not None]
@@ -175,6 +191,13 @@ class UnitGradients:
         for name, parameter in self._frozen:
             if parameter.requires_grad:
                 raise InputError(_not_covered(name))
+        for slot in self._slots:
+            if slot.parameter._backward_hooks and recording.units.count > 1:
+                raise InputError(
+                    f"parameter '{slot.name}' has a gradient hook, which would never be called. "
+                    "Remove it. To train part of a weight, use torch.where(mask, weight, "
+                    f"weight.detach()) in the model. {ONE_AT_A_TIME}"
+                )
 
 
 def _take_gradient(recording: Recording, slot: Slot, parameter: Tensor) -> None:
@@ -188,8 +211,9 @@ def _unseen_path(name: str, hint: str | None) -> str:
         return f"parameter '{name}' is used with {hint}"
     return (
         f"parameter '{name}' got a gradient that cannot be split by example, as from a penalty on "
-        "weights, a custom autograd function, or compiled or scripted code. For a penalty, use the "
-        f"optimizer's weight_decay; otherwise use plain PyTorch operations. {ONE_AT_A_TIME}"
+        "weights, complex numbers, a custom autograd function, or compiled or scripted code. For a "
+        "penalty, use the optimizer's weight_decay; otherwise use plain PyTorch operations. "
+        + ONE_AT_A_TIME
     )
 
 
