@@ -193,6 +193,32 @@ def test_low_precision_and_channels_last_parameters_get_their_gradients(lab):
     assert (job.gradient - expected).norm() < 0.03 * expected.norm()
 
 
+@pytest.mark.parametrize("kind", ["autocast", "weights"])
+def test_in_bfloat16_one_more_row_leaves_the_others_gradients_alone(lab, kind):
+    """The last row has no target, so it changes nothing but the divisor of the mean."""
+    dtype = torch.bfloat16 if kind == "weights" else torch.float32
+    x, y = lab.data(257).tensors[0].to(dtype), torch.tensor([0] * 256 + [-100])
+
+    def loss(model, batch):
+        with torch.autocast("cpu", torch.bfloat16, enabled=kind == "autocast"):
+            return lab.loss(model, batch)
+
+    sums = []
+    for rows in (256, 257):
+        model, data = lab.model().to(dtype), TensorDataset(x[:rows], y[:rows])
+        job = lab.start(model, data, 300, public_size=300, noise_multiplier=0, max_grad_norm=3)
+        job.take(loss=loss)
+        sums.append(job.gradient.double() * 300)
+    assert (sums[1] - sums[0]).norm() < 1e-3 * 3
+
+
+def test_a_mean_in_bfloat16_is_refused(lab):
+    job = lab.start(lab.model().bfloat16(), batch_size=40)
+    with pytest.raises(privet.InputError, match=r"output.float\(\)"):
+        job.take(loss=lambda model, batch: model(batch[0].bfloat16()).square().mean())
+    job.take(loss=lambda model, batch: model(batch[0].bfloat16()).float().square().mean())
+
+
 def test_the_margin_leaves_a_large_model_its_clip_norm(lab):
     job = lab.start(data=lab.data(), loader=DataLoader(lab.data(), 256), public_size=10**5)
     text = job.optimizer._run.account.statement().replace(

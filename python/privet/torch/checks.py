@@ -175,7 +175,7 @@ class _Trial:
             stack.enter_context(_same_randomness(self._model))
             stack.enter_context(self._precision)
             if rewritten:
-                guard = LossGuard(len(chosen), None, lambda: None)
+                guard = LossGuard(len(chosen), None, lambda loss: loss)
                 guard.enter()
                 stack.callback(guard.leave)
             value = self._loss_of(batch)

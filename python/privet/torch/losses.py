@@ -82,11 +82,12 @@ class LossGuard(TorchFunctionMode):
         self,
         rows: int,
         loss_reduction: str | None,
-        before_backward: Callable[[], None],
+        before_backward: Callable[[Tensor], Tensor],
         model: nn.Module | None = None,
     ) -> None:
         """Without a reduction no loss counts as mixing, which suits microbatches of one row. With
-        a model, the whole graph is searched for parameters that are not its own."""
+        a model, the whole graph is searched for parameters that are not its own.
+        `before_backward` takes the loss, and gives the one to start from."""
         self._model = model
         self._rows = rows
         self._loss_reduction = loss_reduction
@@ -132,8 +133,7 @@ class LossGuard(TorchFunctionMode):
                 self._inspect(root, ())
                 self._require_linear(root)
             self.active = True
-        self._before_backward()
-        return function(*args, **kwargs)
+        return function(self._before_backward(loss), *args[1:], **kwargs)
 
     def _likelihood(self, function: Any, scores: Tensor, target: Tensor, **options: Any) -> Any:
         """PyTorch's mean divides by the batch's targets that count, or by their total weight. Here
@@ -142,6 +142,9 @@ class LossGuard(TorchFunctionMode):
             options["reduction"] = torch.nn._reduction.legacy_get_string(
                 options.pop("size_average"), options.pop("reduce")
             )
+        if scores.element_size() < 4 and scores.requires_grad:  # As autocast would.
+            scores = scores.float()
+            options["weight"] = None if options["weight"] is None else options["weight"].float()
         if (
             options["reduction"] != "mean"
             or target.is_floating_point()  # Probabilities: the divisor is the number of rows.

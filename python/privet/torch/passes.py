@@ -137,8 +137,12 @@ class Passes:
         if self._rows and not self._foreign:
             judged = None if self._lone_rows else self._loss_reduction
             searched = None if self._checked_values else self._model
-            self._guard = LossGuard(self._rows, judged, self._before_backward, searched)
+            self._guard = LossGuard(self._rows, judged, self._start_backward, searched)
             self._guard.enter()
+
+    def _start_backward(self, loss: Tensor) -> Tensor:
+        self._before_backward()
+        return self.gradients.without_divisor(loss)
 
     def _is_foreign(self, given: object) -> bool:
         """Whether this is a batch that has had its step, or one of another length."""

@@ -92,6 +92,8 @@ class Recording:
         self.shares: dict[int, Share] = {}
         self.refusal: str | None = None
         self.hints: dict[int, str] = {}  # Why an operation on that parameter was not recorded.
+        # Whether gradients may pass through 16 bits, or through an accelerator's TF32.
+        self.coarse = units.device.type != "cpu"
         self._known = known
         self._watch = watch
         self._unsettled: set[Hashable] = set()
@@ -107,8 +109,20 @@ class Recording:
         if use.site not in self._known.settled and self.open:
             self._unsettled.add(use.site)
             self._watch()
+        self.coarse = self.coarse or output.element_size() < 4 or torch.is_autocast_enabled("cpu")
         tapped: Tensor = _Tap.apply(output, _TOKEN, self, use, *kept)
         return tapped
+
+    def feeds(self, loss: Tensor) -> bool:
+        """Whether the loss comes from one of the taps."""
+        stack = [loss.grad_fn]
+        seen = {None, *stack}
+        while stack and (node := stack.pop()) is not None:
+            if getattr(node, "recording", None) is self:
+                return True
+            stack += (fresh := {later for later, _ in node.next_functions} - seen)
+            seen |= fresh
+        return False
 
     def share(self, index: int, shape: torch.Size) -> Share:
         if index not in self.shares:

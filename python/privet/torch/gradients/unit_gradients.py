@@ -55,6 +55,10 @@ class UnitGradients:
         self._recording: Recording | None = None
         self._hooks: list[RemovableHandle] = []
         self._watching = False
+        self._coarse = any(
+            each.is_floating_point() and each.element_size() < 4 for each in module.parameters()
+        )
+        self._is_mean = False
         self._loss_scale: NDArray[np.float64] | float = 1.0
         self._kept: tuple[Units, dict[int, Form], Tensor | None] | None = None
         native.keep_freed_memory()
@@ -76,8 +80,8 @@ class UnitGradients:
         for slot in self._slots:
             slot.parameter.grad = None
         units = Units(rows, unit_of_row, self._slots[0].parameter.device)
-        scale = float(rows) if loss_reduction == "mean" else 1.0
-        self._loss_scale = scale if units.sizes is None else scale / units.sizes.cpu().numpy()
+        self._is_mean = loss_reduction == "mean"
+        self._loss_scale = _loss_scale(units, rows if self._is_mean else 1)
         self._recording = Recording(units, self._layouts, self._watch)
         if units.count == 1:  # A lone unit's gradient is the ordinary one.
             self._hooks = [
@@ -93,6 +97,27 @@ class UnitGradients:
             self._watch()
         else:
             self._hooks = [register_module_forward_pre_hook(self._before_forward)]
+
+    def without_divisor(self, loss: Tensor) -> Tensor:
+        """What the backward pass should start from: in low precision, the sum and not the mean.
+
+        Each gradient would be rounded together with the mean's 1 / rows. One more row would then
+        round all others differently, which in bfloat16 moves their sum by up to a third of the
+        clip norm among a few hundred rows.
+        """
+        recording = self._recording
+        if recording is None or not self._is_mean or recording.units.count == 1:
+            return loss
+        if not (self._coarse or recording.coarse) or not recording.feeds(loss):
+            return loss
+        if loss.element_size() < 4:
+            recording.refusal = (
+                "the loss is a mean in 16 bits, whose rounding lets each example change the "
+                "others' gradients. Compute it from output.float()."
+            )
+        self._loss_scale = _loss_scale(recording.units, 1)
+        with torch.enable_grad():
+            return loss * recording.units.rows
 
     def norms(self) -> Tensor:
         """Disarms the model, and bounds each unit's norm, in float64 on the CPU.
@@ -198,6 +223,10 @@ class UnitGradients:
                     "Remove it. To train part of a weight, use torch.where(mask, weight, "
                     f"weight.detach()) in the model. {ONE_AT_A_TIME}"
                 )
+
+
+def _loss_scale(units: Units, divisor: int) -> NDArray[np.float64] | float:
+    return float(divisor) if units.sizes is None else divisor / units.sizes.cpu().numpy()
 
 
 def _take_gradient(recording: Recording, slot: Slot, parameter: Tensor) -> None:
