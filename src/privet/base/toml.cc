@@ -12,6 +12,9 @@ namespace privet {
 namespace {
 
 constexpr int kMaxDepth = 16;
+constexpr std::size_t kMaxKeyParts = 16;
+constexpr std::size_t kMaxValues = 2'000'000;
+constexpr std::size_t kMaxTables = 200'000;
 
 Json node_json(const toml::node& node, int depth);
 
@@ -45,22 +48,38 @@ Json node_json(const toml::node& node, int depth) {
   return text.str();
 }
 
-// The library recurses once for each part of a dotted key, with no limit.
-void require_shallow_keys(std::string_view text) {
-  constexpr int kMaxStops = 1000;
-  int stops = 0;
-  char quote = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
+// The position after the string that opens at `at`.
+std::size_t after_string(std::string_view text, std::size_t at) {
+  const std::string three(3, text[at]);
+  const std::string_view mark(three.data(), text.substr(at).starts_with(three) ? 3 : 1);
+  for (at += mark.size(); at < text.size() && !text.substr(at).starts_with(mark); ++at) {
+    if (mark[0] == '"' && text[at] == '\\') ++at;
+  }
+  // A string between three quotes may end with more of them.
+  return mark.size() == 1 ? at + 1 : text.find_first_not_of(mark[0], at);
+}
+
+// The library has no limits of its own. It recurses once for each part of a dotted key, takes over
+// a hundred bytes for each value, and searches a list of all tables to reopen one.
+void require_modest(std::string_view text) {
+  std::size_t values = 0;
+  std::size_t tables = 0;  // And lists.
+  std::size_t stops = 0;   // In the current key or number.
+  for (std::size_t at = 0; at < text.size();) {
     const char c = text[at];
-    if (c == '\n' || (quote == 0 && (c == ',' || c == '='))) stops = 0;
-    if (c == '\n' || c == quote) {
-      quote = 0;
-    } else if (quote == 0 && (c == '"' || c == '\'')) {
-      quote = c;
-    } else if (quote == '"' && c == '\\') {
-      ++at;
-    } else if (quote == 0 && c == '.' && ++stops > kMaxStops) {
-      throw InputError("a key has more than {} parts", kMaxStops);
+    at = c == '#' ? text.find('\n', at) : c == '"' || c == '\'' ? after_string(text, at) : at + 1;
+    if (c == '.' && ++stops >= kMaxKeyParts) {
+      throw InputError("a key has more than {} parts", kMaxKeyParts);
+    }
+    if (c == '[' || c == '{') ++tables;
+    if (c == '=' || c == ']') tables += stops;
+    if (c == '=' || c == ',') ++values;
+    if (c == '=' || c == ']' || c == ',' || c == '\n') stops = 0;
+    if (values > kMaxValues || tables > kMaxTables) {
+      throw InputError(
+          "it passes the limit of {} values, or of {} tables and lists; a long list of categories "
+          "can go in a `categories_file`",
+          kMaxValues, kMaxTables);
     }
   }
 }
@@ -68,7 +87,7 @@ void require_shallow_keys(std::string_view text) {
 }  // namespace
 
 Json parse_toml(std::string_view text) {
-  require_shallow_keys(text);
+  require_modest(text);
   try {
     return node_json(toml::parse(text), 0);
   } catch (const toml::parse_error& error) {

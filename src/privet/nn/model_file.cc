@@ -19,6 +19,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kFormatVersion = "1";
 constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // As in the safetensors package.
 constexpr std::size_t kMaxHeaderKeys = 1 << 14;         // Twice what the deepest checkpoint has.
+constexpr std::ptrdiff_t kMaxHeaderValues = 8'000'000;  // Above a dataset's most categories.
 constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 
 std::string_view format_of(FileKind kind) {
@@ -29,7 +30,12 @@ std::string_view noun_of(FileKind kind) {
   return kind == FileKind::kModel ? "model" : "checkpoint";
 }
 
-// Json finds a key by scanning, so an object of very many would take quadratic time to parse.
+// At least the number of values in a header and in the JSON texts that it quotes. Each takes some
+// hundred bytes once it is parsed, and a key several hundred.
+std::ptrdiff_t most_values(std::string_view json) {
+  return std::ranges::count_if(json, [](char c) { return c == ',' || c == '[' || c == '{'; });
+}
+
 std::size_t count_keys(std::string_view json) {
   std::size_t keys = 0;
   bool quoted = false;
@@ -83,7 +89,8 @@ class Reader {
     std::string text(length, ' ');
     take(text.data(), length);
     require(text.starts_with('{'), "it does not start with a safetensors header");
-    require(count_keys(text) <= kMaxHeaderKeys, "its header has too many entries");
+    require(count_keys(text) <= kMaxHeaderKeys && most_values(text) <= kMaxHeaderValues,
+            "its header has too many entries");
     return parse_json(text, "the header of " + what_);
   }
 
