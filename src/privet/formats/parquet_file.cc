@@ -7,6 +7,8 @@
 #include <arrow/type.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 
@@ -23,12 +25,17 @@ constexpr std::size_t kMaxInflatedBytes = 1 << 30;
 constexpr std::int64_t kBatchValues = 1 << 20;
 constexpr std::int64_t kMaxBatchRows = 1 << 15;
 
-// The columns of `reader` in another order, with their file kept open.
+// The columns of `reader` in another order, with their file kept open. It fails unless they have
+// `rows` rows.
 class Reordered final : public arrow::RecordBatchReader {
  public:
   Reordered(std::unique_ptr<parquet::arrow::FileReader> file,
-            std::unique_ptr<arrow::RecordBatchReader> reader, std::vector<int> order)
-      : file_(std::move(file)), reader_(std::move(reader)), order_(std::move(order)) {}
+            std::unique_ptr<arrow::RecordBatchReader> reader, std::vector<int> order,
+            std::int64_t rows)
+      : file_(std::move(file)),
+        reader_(std::move(reader)),
+        order_(std::move(order)),
+        rows_left_(rows) {}
 
   std::shared_ptr<arrow::Schema> schema() const override {
     arrow::FieldVector fields;
@@ -39,7 +46,9 @@ class Reordered final : public arrow::RecordBatchReader {
   arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     try {  // No exception may cross the C interface.
       ARROW_RETURN_NOT_OK(reader_->ReadNext(batch));
-      return *batch ? (*batch)->SelectColumns(order_).Value(batch) : arrow::Status::OK();
+      if (!*batch) return rows_left_ == 0 ? arrow::Status::OK() : arrow::Status::Invalid("damaged");
+      rows_left_ -= (*batch)->num_rows();
+      return (*batch)->SelectColumns(order_).Value(batch);
     } catch (const std::exception&) {
       return arrow::Status::Invalid("damaged");
     }
@@ -49,6 +58,7 @@ class Reordered final : public arrow::RecordBatchReader {
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::unique_ptr<arrow::RecordBatchReader> reader_;
   std::vector<int> order_;
+  std::int64_t rows_left_;
 };
 
 void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
@@ -66,6 +76,33 @@ bool is_all_dictionary(const parquet::ColumnChunkMetaData& chunk) {
                   page.encoding == parquet::Encoding::RLE_DICTIONARY ||
                   page.encoding == parquet::Encoding::PLAIN_DICTIONARY;
          });
+}
+
+// From the headers of a column's pages alone.
+std::int64_t count_values(parquet::RowGroupReader& group, int leaf) {
+  std::int64_t values = 0;
+  const auto pages = group.GetColumnPageReader(leaf);
+  pages->set_data_page_filter([&](const parquet::DataPageStats& page) {
+    values += page.num_values;
+    return true;  // Skips the page.
+  });
+  while (pages->NextPage() != nullptr) continue;
+  return values;
+}
+
+// Arrow trusts the footer's count of rows: it drops any beyond it, and where no column is read it
+// makes up that many.
+void require_true_count(parquet::RowGroupReader& group, const std::vector<int>& wanted) {
+  const parquet::RowGroupMetaData& chunks = *group.metadata();
+  const auto require = [&](int leaf, std::int64_t values) {
+    const bool is_list = chunks.schema()->Column(leaf)->max_repetition_level() > 0;
+    if (chunks.num_rows() < 0 ||
+        (is_list ? values < chunks.num_rows() : values != chunks.num_rows())) {
+      throw parquet::ParquetException("the rows are miscounted");
+    }
+  };
+  for (const int leaf : wanted) require(leaf, chunks.ColumnChunk(leaf)->num_values());
+  if (wanted.empty() && chunks.num_rows() != 0) require(0, count_values(group, 0));
 }
 
 class ParquetFile {
@@ -113,9 +150,12 @@ class ParquetFile {
         properties.set_read_dictionary(leaf, is_all_dictionary(*chunks->ColumnChunk(leaf)));
       }
       auto file = open_reader(properties);
+      require_true_count(*file->parquet_reader()->RowGroup(group), wanted_);
       PARQUET_ASSIGN_OR_THROW(auto batches, file->GetRecordBatchReader({group}, wanted_));
       PARQUET_THROW_NOT_OK(arrow::ExportRecordBatchReader(
-          std::make_shared<Reordered>(std::move(file), std::move(batches), order_), out));
+          std::make_shared<Reordered>(std::move(file), std::move(batches), order_,
+                                      chunks->num_rows()),
+          out));
     });
   }
 
