@@ -16,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uintmax_t kMaxFileBytes = 32 << 20;
+constexpr std::uintmax_t kMaxCategoryBytes = 64 << 20;  // In all files together.
 
 Spelling spelling_from(const Keys& keys) {
   Spelling spelling;
@@ -81,9 +82,13 @@ Dataset dataset_from(const Json& json, const std::optional<fs::path>& folder) {
         throw InputError("move the key `{}` above [columns]", key);
       }
     }
+    std::uintmax_t bytes = 0;
     dataset.columns = columns_from_json(*table, [&](const std::string& name) {
-      return read_file(dataset.category_files.emplace_back(locate(name)), "categories file",
-                       kMaxFileBytes);
+      std::string text = read_file(dataset.category_files.emplace_back(locate(name)),
+                                   "categories file", kMaxCategoryBytes);
+      bytes += text.size();
+      if (bytes <= kMaxCategoryBytes) return text;
+      throw InputError("the categories files together pass {} bytes", kMaxCategoryBytes);
     });
   }
   return dataset;

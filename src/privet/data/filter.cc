@@ -7,6 +7,7 @@
 #include <array>
 
 #include "privet/data/numbers.h"
+#include "privet/data/parsers.h"
 #include "privet/data/text.h"
 
 namespace privet::data {
@@ -180,6 +181,17 @@ void order_codes(const Column& column, const std::string& literal, Condition& co
   condition.values = std::move(codes);
 }
 
+// As `code_of`, but with one index of the categories for a whole list of literals.
+auto code_finder(const Column& column) {
+  const auto* category = column.as<CategoryColumn>();
+  return [&column, index = category != nullptr
+                               ? CategoryIndex(*category)
+                               : CategoryIndex(CategoryColumn{})](const std::string& literal) {
+    const Cell cell = index.find(trim(literal), DecimalMark::kPoint);
+    return cell.status == kGood ? cell.value : code_of(column, literal);
+  };
+}
+
 // Fills in the condition's values, and gives their usual spellings.
 std::vector<std::string> read_values(const Column& column, const std::vector<std::string>& literals,
                                      Condition& condition) {
@@ -207,7 +219,7 @@ std::vector<std::string> read_values(const Column& column, const std::vector<std
   } else if (is_ordering(condition.comparison)) {
     order_codes(column, literals.front(), condition, spelled);
   } else {
-    read([&](const std::string& literal) { return code_of(column, literal); },
+    read(code_finder(column),
          [&](std::int32_t code) { return literal_text(column.labels()[code]); });
   }
   return spelled;
