@@ -164,6 +164,12 @@ TEST(Cells, AnotherEncodingDoesNotSlipIntoOther) {
   }
 }
 
+TEST(Cells, PaddingAfterZeroBytesMakesNoOtherKey) {
+  using namespace std::string_literals;
+  EXPECT_THAT(read("type = 'text'", {"p1\0\0"s, "p1\0\0 "s, "p1 \0 \0"s, "\0 "s}),
+              ElementsAre("p1", "p1", "p1", "-"));
+}
+
 TEST(Cells, RequiredRefusesMissingAndInvalid) {
   EXPECT_THAT(refusal([] { read("bounds = [0, 1], required = true", Cells{"NA"}); }),
               HasSubstr("required"));

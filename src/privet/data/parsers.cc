@@ -126,8 +126,9 @@ Cell<std::int32_t> parse_category(std::string_view text, const CategoryColumn& c
 
 Cell<std::string_view> parse_text(std::string_view text, const MissingMarkers& missing,
                                   std::deque<std::string>& store) {
-  while (text.ends_with('\0')) text.remove_suffix(1);  // Fields of a fixed width are filled so.
   text = trim(text);
+  // Fields of a fixed width are filled with zeros.
+  while (text.ends_with('\0')) text = trim(text.substr(0, text.size() - 1));
   if (missing.holds(text)) return {{}, kMissing};
   if (is_ascii(text)) return {text};
   if (!is_utf8(text)) return {{}, kNotUtf8};
