@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <map>
+#include <new>
 
 #include "privet/cli/terminal.h"
 
@@ -83,6 +84,9 @@ ExitCode run(const std::vector<Command>& commands, int argc, const char* const* 
     return fail(error, kBadInput);
   } catch (const BudgetExceeded& error) {
     return fail(error, kBudgetRefused);
+  } catch (const std::bad_alloc&) {
+    return fail(Error("out of memory. If 'budget' lists the request, finish it with --resume."),
+                kFailed);
   } catch (const std::exception& error) {
     return fail(error, kFailed);
   }

@@ -4,6 +4,7 @@
 
 #include "privet/base/files.h"
 #include "privet/data/check.h"
+#include "privet/train/memory.h"
 #include "privet/train/statement.h"
 
 namespace privet::curator {
@@ -94,6 +95,7 @@ Json train_model(const data::Dataset& dataset, const TrainRequest& request,
     ThreadPool pool(request.resources.threads);
     data::require_public_size(dataset, pool);
     examples = train::Examples::labelled(dataset, plan.encoding, plan.filter, pool);
+    train::require_memory(plan.network, plan.max_rows, request.resources);
   };
   job.draw = [&](ledger::Charge& charge) {
     if (!request.out) checkpoint_beside_ledger(dataset, charge.entry(), settings);

@@ -9,6 +9,7 @@
 #include "privet/nn/model_file.h"
 #include "privet/nn/onnx.h"
 #include "privet/nn/workspace.h"
+#include "privet/train/memory.h"
 
 namespace privet::train {
 namespace {
@@ -94,20 +95,19 @@ std::string onnx_bytes(const Model& model) {
 }
 
 std::vector<float> outputs_of(const Model& model, const Examples& examples, ThreadPool& pool) {
-  constexpr std::size_t kRows = 256;
+  const std::size_t step = std::min<std::size_t>(256, rows_that_fit(model.network));
   const std::size_t width = model.encoding.outputs();
   std::vector<float> outputs(examples.rows() * width);
   std::vector<std::optional<std::pair<nn::Microbatch, nn::Workspace>>> workers(
       static_cast<std::size_t>(pool.size()));
-  pool.for_each((examples.rows() + kRows - 1) / kRows, [&](int worker, std::size_t index) {
+  pool.for_each((examples.rows() + step - 1) / step, [&](int worker, std::size_t index) {
     auto& own = workers[static_cast<std::size_t>(worker)];
     if (!own) {
-      own.emplace(nn::Microbatch(model.encoding.inputs, kRows),
-                  nn::Workspace(model.network, kRows));
+      own.emplace(nn::Microbatch(model.encoding.inputs, step), nn::Workspace(model.network, step));
     }
     auto& [microbatch, workspace] = *own;
-    const std::size_t first = index * kRows;
-    examples.gather_rows(first, std::min(kRows, examples.rows() - first), microbatch);
+    const std::size_t first = index * step;
+    examples.gather_rows(first, std::min(step, examples.rows() - first), microbatch);
     std::ranges::copy(workspace.predict(model.parameters, microbatch), &outputs[first * width]);
   });
   return outputs;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "privet/mechanisms/clip_margin.h"
+#include "privet/train/memory.h"
 
 namespace privet::train {
 namespace {
@@ -53,8 +54,7 @@ double step_cost(const nn::Network& network, const Recipe& recipe) {
 Workload share_out(const nn::Network& network, const Recipe& recipe, const Resources& resources) {
   const double threads = std::clamp(std::floor(step_cost(network, recipe) / kLeastThreadCost), 1.0,
                                     static_cast<double>(resources.threads));
-  const std::size_t capacity =
-      std::clamp(resources.microbatch_rows, recipe.max_rows, kMaxMicrobatchRows);
+  const std::size_t capacity = microbatch_capacity(network, recipe.max_rows, resources);
   const double rows = std::min<double>(expected_rows(recipe), mechanisms::kMaxTrainingUnits);
   const double worthwhile = kMicrobatchCostPerParameter *
                             static_cast<double>(network.parameter_count()) / row_cost(network);
