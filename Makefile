@@ -14,6 +14,7 @@ export PATH := $(PATH):$(CUDA)/toolkit/bin
 
 .PHONY: build configure python wheel demo test test-install lint format bench bench-statistics bench-spark \
   nvcc gpu clean
+.PHONY: test-cpp test-python sanitize sanitize-program sanitize-threads fuzz
 
 build: configure
 	cmake --build build -j $(JOBS) --target privet
@@ -42,13 +43,59 @@ demo: build
 	rm -rf build/demo
 	$(TOOLS)/bin/python examples/demo.py build/bin/privet build/demo
 
-test: python
+test: test-cpp test-python
+
+test-cpp: configure
+	cmake --build build -j $(JOBS) --target cpp_tests
+	ctest --test-dir build -j $(JOBS) --output-on-failure
+
+test-python: python
 	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-debian requirements/debian-test.txt
 	@scripts/install-python $(TOOLS) requirements/test.txt
 	cmake --build build -j $(JOBS)
-	ctest --test-dir build -j $(JOBS) --output-on-failure
 	.venv/bin/python -m pytest -q
+
+# $(call sanitized,FOLDER,SANITIZERS,TARGETS) builds with Clang. A precompiled header holds absolute
+# paths, so the compiler cache must not share it between checkouts.
+ADDRESS := address,undefined,fuzzer-no-link
+define sanitized
+	@scripts/install-debian requirements/debian-sanitizers.txt
+	cmake -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+	  -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" \
+	  -DPython_EXECUTABLE=$(TOOLS)/bin/python -DPRIVET_BENCHMARKS=OFF -DPRIVET_SANITIZERS=$(2)
+	CCACHE_BASEDIR= CCACHE_SLOPPINESS=pch_defines,time_macros \
+	  cmake --build $(1) -j $(JOBS) --target $(3)
+endef
+export UBSAN_OPTIONS ?= print_stacktrace=1
+
+# The C++ tests and the fuzzers' seeds, under the address, leak and undefined-behaviour sanitizers.
+sanitize: configure
+	$(call sanitized,build-sanitized,$(ADDRESS),cpp_tests fuzzers)
+	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
+	$(TOOLS)/bin/python fuzz/run.py build-sanitized -runs=0
+
+# The program's tests under the same.
+sanitize-program: python
+	@scripts/install-python $(TOOLS) requirements/test.txt
+	$(call sanitized,build-sanitized,$(ADDRESS),privet)
+	PRIVET_PROGRAM=$(CURDIR)/build-sanitized/bin/privet .venv/bin/python -m pytest -q tests/cli \
+	  --ignore tests/cli/test_limits.py
+
+# The tests of the layers that start threads, and the commands of the tutorial.
+THREADED := base data formats mechanisms stats train audit
+sanitize-threads: python
+	@scripts/install-python $(TOOLS) requirements/test.txt
+	$(call sanitized,build-threads,thread,privet $(THREADED:=_test))
+	set -e; for layer in $(THREADED); do ctest --test-dir build-threads --output-on-failure -R $$layer; done
+	PRIVET_PROGRAM=$(CURDIR)/build-threads/bin/privet .venv/bin/python -m pytest -q \
+	  tests/cli/test_tutorial.py
+
+# FUZZERS="where cells" runs those alone.
+FUZZ_SECONDS ?= 600
+fuzz: configure
+	$(call sanitized,build-sanitized,$(ADDRESS),fuzzers)
+	$(TOOLS)/bin/python fuzz/run.py build-sanitized $(FUZZERS) -max_total_time=$(FUZZ_SECONDS)
 
 # The wheel, pip from a git URL, and find_package, each used from outside the checkout.
 test-install: python wheel
