@@ -29,7 +29,7 @@ MODES = ("ghost", "hooks", "ew", "functorch")
 SIDES = ("pytorch", *MODES, "privet")
 ROUNDS = 5  # The sides take turns, so a slow spell falls on all. Each side's median counts.
 SECONDS = 0.5
-PATIENCE = 30  # After so many seconds of rounds, a workload starts no more of them.
+PATIENCE = 120  # After so many seconds of rounds, a workload starts no more of them.
 MEMORY_STEPS = 3
 
 Loop = Iterator[int]  # Makes a step, and yields the rows that it took.

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-import privet.torch
 import torch
 from common import hardware, print_table
 from torch.utils.data import DataLoader, TensorDataset
 
 import privet
+import privet.torch
 
 ROUNDS = 11
 # Near 16 times the clip norm, the most draws are left for the host to finish.

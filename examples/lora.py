@@ -11,7 +11,6 @@ import argparse
 import random
 from pathlib import Path
 
-import privet.torch
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from torch import Tensor, nn
@@ -24,6 +23,7 @@ from transformers import (
 )
 
 import privet
+import privet.torch
 
 MODEL = "distilbert/distilgpt2"
 PADDING = -100  # The label that cross_entropy ignores.

@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from privet.sklearn import PrivateClassifier, PrivateRegressor
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import PredefinedSplit, cross_val_score
@@ -11,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import privet
+from privet.sklearn import PrivateClassifier, PrivateRegressor
 
 
 @pytest.fixture

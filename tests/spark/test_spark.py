@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from privet.spark import frame as driver
-from privet.spark import tasks
 from pyspark import TaskContext, cloudpickle
 from pyspark.sql import functions as sql
 
 import privet
+from privet.spark import frame as driver
+from privet.spark import tasks
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:this ledger protects nobody"),

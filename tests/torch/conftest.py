@@ -8,15 +8,15 @@ import traceback
 import warnings
 from dataclasses import dataclass
 
-import privet.torch
 import pytest
 import torch
-from privet.torch.run import open_runs
 from torch import nn
 from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
 import privet
+import privet.torch
+from privet.torch.run import open_runs
 
 
 def classify(model, batch):

@@ -4,15 +4,15 @@ import contextlib
 import math
 import threading
 
-import privet.torch.private
 import pytest
 import torch
-from privet.torch.device_noise import DeviceSum
-from privet.torch.sums import DeviceSums
 from torch import nn
 
 import privet
+import privet.torch.private
 from privet import _core
+from privet.torch.device_noise import DeviceSum
+from privet.torch.sums import DeviceSums
 
 CPU = torch.device("cpu")
 SIZE = 5001

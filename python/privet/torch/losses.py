@@ -17,6 +17,7 @@ from torch.overrides import TorchFunctionMode
 from privet import InputError
 
 from .gradients.tracing import leaves_below
+from .wide_losses import cross_entropies, is_wide
 
 _LIKELIHOODS = (functional.cross_entropy, functional.nll_loss)
 _DIVISIONS = (Tensor.div, Tensor.div_, Tensor.__truediv__, Tensor.__itruediv__, torch.div)
@@ -145,6 +146,9 @@ class LossGuard(TorchFunctionMode):
         if scores.element_size() < 4 and scores.requires_grad:  # As autocast would.
             scores = scores.float()
             options["weight"] = None if options["weight"] is None else options["weight"].float()
+        wide = function is functional.cross_entropy and is_wide(scores, target)
+        if wide and options["reduction"] == "none":
+            return cross_entropies(scores, target, **options)
         if (
             options["reduction"] != "mean"
             or target.is_floating_point()  # Probabilities: the divisor is the number of rows.
@@ -154,10 +158,11 @@ class LossGuard(TorchFunctionMode):
         targets = target.numel()
         if targets == 0 or (len(target) if target.dim() else 1) % self._rows:
             return _marked(function(scores, target, **options), _SELECTION)
-        unweighted = options["weight"] is None and not options.get("label_smoothing")
-        if unweighted and target.is_cpu and options["ignore_index"] not in target.numpy():
+        plain = not wide and options["weight"] is None and not options.get("label_smoothing")
+        if plain and target.is_cpu and options["ignore_index"] not in target.numpy():
             return function(scores, target, **options)  # The same, and small models feel the ops.
-        losses = function(scores, target, **options | {"reduction": "none"})
+        each = cross_entropies if wide else function
+        losses = each(scores, target, **options | {"reduction": "none"})
         if targets > self._rows:
             counts = (target != options["ignore_index"]).reshape(self._rows, -1).sum(1)
             losses = losses.reshape(self._rows, -1).sum(1) / counts.clamp_(min=1)

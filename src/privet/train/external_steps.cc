@@ -6,6 +6,7 @@
 #include <numeric>
 #include <string>
 
+#include "privet/accounting/normal.h"
 #include "privet/train/workload.h"
 
 namespace privet::train {
@@ -25,16 +26,21 @@ std::size_t default_rows(double batch, std::size_t max_rows) {
   return std::max(ample_rows(batch, std::min(max_rows, kUsualUnitRows)), max_rows);
 }
 
-// Each microbatch costs the caller a pass through its model, so they are as few as will mostly fit.
-// People are taken to have one row, and a microbatch that comes out too large is split.
+// Each microbatch costs the caller a pass through its model, and one that comes out too large is
+// split, so the count is the one that expects the fewest passes. People are taken to have one row.
 mechanisms::MicrobatchShape shape_of(double batch, std::size_t max_rows, const ExternalData& data) {
   const std::size_t capacity =
       std::clamp(data.microbatch_rows.value_or(default_rows(batch, max_rows)), max_rows,
                  ample_rows(batch, max_rows));
   const auto room = static_cast<double>(capacity);
   const double own = batch / data.share.ranks;
-  const double filled = std::max(room - 1.5 * std::sqrt(room), room / 2);
-  return {static_cast<std::size_t>(std::ceil(own / filled)), capacity};
+  const auto passes = [&](double count) {
+    const double mean = own / count;
+    return count * (1 + accounting::normal_tail((room + 0.5 - mean) / std::sqrt(mean)));
+  };
+  double best = std::ceil(own / room);
+  while (passes(best + 1) < passes(best)) ++best;
+  return {static_cast<std::size_t>(best), capacity};
 }
 
 mechanisms::DpSgdSettings settings_for(const Json& statement, const ExternalData& data,

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+
 from privet.torch.gradients import UnitGradients, native
 
 

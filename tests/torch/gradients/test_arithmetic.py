@@ -2,8 +2,9 @@
 
 import pytest
 import torch
-from privet.torch.gradients import UnitGradients, units
 from torch import nn
+
+from privet.torch.gradients import UnitGradients, units
 
 pytestmark = pytest.mark.usefixtures("either_arithmetic")
 

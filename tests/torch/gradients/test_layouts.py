@@ -6,12 +6,12 @@ import pickle
 
 import pytest
 import torch
-from privet.torch.gradients import UnitGradients
 from torch import nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from privet import InputError
+from privet.torch.gradients import UnitGradients
 
 ROWS = 16
 

@@ -5,7 +5,6 @@ import math
 import runpy
 from pathlib import Path
 
-import privet.torch
 import pytest
 import torch
 from torch.nn import functional
@@ -13,6 +12,7 @@ from torch.nn.utils import parameters_to_vector
 from torch.utils.data import DataLoader, TensorDataset
 
 import privet
+import privet.torch
 
 ROWS = 6
 MODELS = runpy.run_path(str(Path(__file__).parents[3] / "bench" / "bridge_models.py"))
