@@ -194,7 +194,8 @@ def test_an_answer_that_could_not_be_stored_is_not_shown_and_is_resumed_for_free
     assert b"--resume" in done.stderr
     assert [entry["answered"] for entry in budget(privet)["entries"]] == [False]
     answer = privet.json(*histogram, "--resume")
-    assert privet.json(*histogram, "--resume") == {**answer, "replayed": True}
+    assert "entry 1, has its answer" in privet.refusal(*histogram, "--resume")
+    assert privet.json("show", "visits.toml", 1) == answer
     assert budget(privet)["spent"]["epsilon"] == 1
 
 

@@ -137,6 +137,15 @@ std::optional<ledger::Entry> earlier_entry(const ledger::Ledger& ledger,
 Answer repeat(const ledger::Ledger& ledger, const ledger::Request& request,
               const ledger::Entry& entry) {
   const auto& before = entry.request.source_fingerprint;
+  // Only a resume finds an entry without a name. Unlike a run of training, which the curator sees
+  // begin, it may be last month's, and nothing tells whether the source is still the same.
+  if (!entry.request.name && !entry.progress) {
+    throw InputError(
+        "there is nothing to resume: the last such request, entry {0}, has its answer. Nothing was "
+        "charged. See that answer with 'privet show' and entry {0}, or leave out --resume to pay "
+        "for one on today's data.",
+        entry.number);
+  }
   if (before && request.source_fingerprint && before != request.source_fingerprint) {
     throw InputError(
         "the source has changed since entry {0} was answered under this name. Nothing was charged. "
