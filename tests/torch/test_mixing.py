@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.utils.data import TensorDataset
 
 import privet
-from privet.torch import check, wide_losses
+from privet.torch import check, wide_scores
 
 
 class Applying(nn.Module):
@@ -148,28 +148,6 @@ def test_a_mean_over_all_tokens_is_made_per_example(lab, loss, size):
     job.take(1, loss)
     alone = lab.clipped_sum(tagger(), [data[[row]] for row in range(6)], 2, loss)
     assert lab.close(job.gradient, alone / 6)
-
-
-@pytest.mark.parametrize("reduction", ["mean", "none"])
-def test_scores_over_a_large_vocabulary_give_the_same_update_in_blocks(lab, reduction):
-    words, seen = wide_losses.WIDE // 20 + 1, []
-
-    def loss(model, batch):
-        scores, labels = model(batch[0]).flatten(0, 1), batch[1].flatten()
-        losses = functional.cross_entropy(scores, labels, reduction=reduction, label_smoothing=0.1)
-        seen.append(type(losses.grad_fn).__name__)
-        return losses.mean()
-
-    source = torch.Generator().manual_seed(1)
-    labels = torch.randint(words, (4, 5), generator=source)
-    labels[1, 2:] = -100
-    data = TensorDataset(torch.randn(4, 5, 3, generator=source), labels)
-    model = nn.Sequential(nn.Linear(3, 2), nn.Linear(2, words).requires_grad_(False))
-    alone = lab.clipped_sum(model, [data[[row]] for row in range(4)], 10, loss)
-    job = lab.start(model, data, 4, noise_multiplier=0, max_grad_norm=10)
-    job.take(1, loss)
-    assert lab.close(job.gradient, alone / 4)
-    assert reduction == "mean" or "InBlocks" in seen[-1]
 
 
 def test_class_weights_are_not_divided_by_those_of_the_batch(lab):

@@ -17,7 +17,7 @@ from torch.overrides import TorchFunctionMode
 from privet import InputError
 
 from .gradients.tracing import leaves_below
-from .wide_losses import cross_entropies, is_wide
+from .wide_scores import cross_entropies, is_wide_loss, linear
 
 _LIKELIHOODS = (functional.cross_entropy, functional.nll_loss)
 _DIVISIONS = (Tensor.div, Tensor.div_, Tensor.__truediv__, Tensor.__itruediv__, torch.div)
@@ -27,7 +27,9 @@ _DISTANCES = (
     functional.smooth_l1_loss,
     functional.huber_loss,
 )
-_WATCHED = {id(function) for function in (*_LIKELIHOODS, *_DIVISIONS, *_DISTANCES, Tensor.backward)}
+_WATCHED = set(
+    map(id, (*_LIKELIHOODS, *_DIVISIONS, *_DISTANCES, functional.linear, Tensor.backward))
+)
 
 _REFUSAL = "privet refusal"  # A key in the metadata of a node that the loss must not depend on.
 _ADDITIVE = tuple(f"{name}Backward" for name in ("Add", "Sub", "Rsub", "Neg", "ToCopy", "Clone"))
@@ -115,6 +117,8 @@ class LossGuard(TorchFunctionMode):
         if id(function) not in _WATCHED or not self.active:
             return function(*args, **kwargs) if kwargs else function(*args)
         kwargs = kwargs or {}
+        if function is functional.linear:
+            return linear(*args, **kwargs)
         if function in _LIKELIHOODS:
             return self._likelihood(function, *args, **kwargs)
         if function in _DIVISIONS:
@@ -146,7 +150,7 @@ class LossGuard(TorchFunctionMode):
         if scores.element_size() < 4 and scores.requires_grad:  # As autocast would.
             scores = scores.float()
             options["weight"] = None if options["weight"] is None else options["weight"].float()
-        wide = function is functional.cross_entropy and is_wide(scores, target)
+        wide = function is functional.cross_entropy and is_wide_loss(scores, target)
         if wide and options["reduction"] == "none":
             return cross_entropies(scores, target, **options)
         if (
