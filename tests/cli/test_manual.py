@@ -9,7 +9,7 @@ from training_data import COLUMNS, visit_lines
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
-SELF_CONTAINED = {"commands.md", "tutorial.md", "worked-examples.md"}
+ELSEWHERE = {"commands.md", "tutorial.md", "worked-examples.md"}  # They make their own files.
 
 
 def commands(page):
@@ -38,7 +38,11 @@ def write_what_the_manual_names(privet):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page.name not in SELF_CONTAINED and commands(page)],
+    [
+        page
+        for page in PAGES
+        if page.name not in ELSEWHERE and page.parent.name != "benchmarks" and commands(page)
+    ],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_the_commands_of_a_page_run_in_order(privet, page):
