@@ -14,7 +14,7 @@ export PATH := $(PATH):$(CUDA)/toolkit/bin
 
 .PHONY: build configure python wheel demo test test-install lint format bench bench-statistics bench-spark \
   nvcc gpu clean
-.PHONY: test-cpp test-python sanitize sanitize-program sanitize-threads fuzz
+.PHONY: test-cpp test-python sanitize sanitize-program sanitize-threads fuzz mutants
 
 build: configure
 	cmake --build build -j $(JOBS) --target privet
@@ -101,6 +101,11 @@ fuzz: configure
 test-install: python wheel
 	@scripts/install-python $(TOOLS) requirements/test.txt
 	CMAKE_FLAGS="$(CMAKE_FLAGS)" .venv/bin/python -m pytest -q tests/install
+
+# MUTANTS=ledger/ tries only those whose name or file has that in it.
+mutants: python
+	@scripts/install-python $(TOOLS) requirements/test.txt
+	.venv/bin/python scripts/mutants.py $(MUTANTS)
 
 lint: python
 	@scripts/install-debian requirements/debian-lint.txt

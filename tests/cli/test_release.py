@@ -340,6 +340,19 @@ def test_many_quantiles_rise_and_stay_near_the_truth(clinic):
     assert values == pytest.approx([ordered[math.floor(q * len(AGES))] for q in levels], abs=2.5)
 
 
+@pytest.mark.parametrize(("on_invalid", "sensitivity"), [("error", 10), ("missing", 100)])
+def test_a_required_cell_that_may_be_read_as_missing_can_move_a_sum_to_zero(
+    privet, on_invalid, sensitivity
+):
+    privet.write(
+        "ages.toml",
+        'source = "ages.csv"\nprivacy_unit = "row"\nneighbours = "replace-one"\npublic_size = 9\n'
+        f'on_invalid = "{on_invalid}"\n[columns]\nage = {{ bounds = [90, 100], required = true }}',
+    )
+    planned = privet.json("release", "ages.toml", "sum", "age", "--epsilon", 1, "--dry-run")
+    assert planned["noise"]["sensitivity"] == sensitivity
+
+
 def test_replace_one_needs_the_true_number_of_people(clinic):
     clinic.declare('neighbours = "replace-one"\npublic_size = 2000')
     assert "public_size" in clinic.refusal("count --units --epsilon 1")

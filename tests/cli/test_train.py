@@ -34,6 +34,17 @@ def test_replacing_a_record_costs_more(privet):
     assert answer["neighbours"] == "replace-one"
 
 
+@pytest.mark.parametrize("flags", [(), ("--where", "age > 50")], ids=["declared", "bought"])
+def test_noise_is_calibrated_for_the_relation_of_the_dataset(privet, flags):
+    write_visits(privet, 'privacy_unit = "row"\npublic_size = 1000\nneighbours = "replace-one"')
+    answer = privet.json(*train("--epsilon", 1, "--delta", "1e-5", *flags))
+    again = ["epsilon", "--neighbours", "replace-one", "--delta", "1e-5"]
+    for key in ("sample_rate", "noise_multiplier", "steps"):
+        again += ["--" + key.replace("_", "-"), answer[key]]
+    paid = answer["stages"]["training"]["epsilon"]
+    assert privet.json(*again)["epsilon"] == pytest.approx(paid, rel=1e-3)
+
+
 @pytest.mark.parametrize(("unit", "units"), [("row", 1000), ("id", 500)])
 def test_replace_one_needs_the_exact_size_whatever_the_filter(privet, unit, units):
     keys = f'privacy_unit = "{unit}"\nneighbours = "replace-one"\npublic_size = '

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <set>
 #include <stdexcept>
 
 #include "privet/ledger/database.h"
@@ -49,13 +50,14 @@ Charge pay(Ledger& ledger, Stages stages, const Request& request = {"count", "{}
 int requests_until_refused(Ledger& ledger, const Stage& stage) {
   const Cost price = ledger.filter().price({stage});
   Cost used = ledger.used();
-  for (int accepted = 0;; ++accepted, used = used + price) {
+  for (int accepted = 0; accepted < 100'000; ++accepted, used = used + price) {
     try {
       ledger.filter().require_affordable(used, price);
     } catch (const BudgetExceeded&) {
       return accepted;
     }
   }
+  throw std::logic_error("the ledger never refuses");
 }
 
 class LedgerTest : public ::testing::Test {
@@ -225,6 +227,35 @@ TEST_F(LedgerTest, OnlyANonPrivateLedgerTakesInfinityOrASeed) {
   };
   EXPECT_EQ(first_word(7), first_word(7));
   EXPECT_NE(first_word(std::nullopt), first_word(std::nullopt));
+}
+
+TEST_F(LedgerTest, AResumeTakesNoSeedOnAPrivateLedger) {
+  Ledger ledger = create(settings("1"));
+  std::ignore = pay(ledger, {laplace_stage("1")});
+  EXPECT_THAT(refusal([&] { return ledger.resume(1, 7); }), HasSubstr("--insecure-seed"));
+}
+
+TEST_F(LedgerTest, NoTwoReceiptsShareTheirBits) {
+  Ledger ledger = create(settings("4"));
+  const Stage twice{"answer", budget("2"), Events(2, laplace("1")[0])};
+  Charge first = pay(ledger, {twice, twice});
+  Charge resumed = ledger.resume(1);
+  std::set<std::uint64_t> words = {first.free_bits().word()};
+  for (Charge* charge : {&first, &resumed}) {
+    for (const std::size_t stage : {0, 1}) {
+      for (Receipt& receipt : charge->open_stage(stage)) {
+        words.insert(std::move(receipt).redeem().bits.word());
+      }
+    }
+  }
+  EXPECT_EQ(words.size(), 9U);
+}
+
+// A test cannot cut the power, and a killed process loses nothing that the kernel has.
+TEST_F(LedgerTest, CommitsWaitForTheDiskAndTheFolder) {
+  constexpr int kExtra = 3;
+  create(settings("1"));
+  EXPECT_EQ(Database(path).one_row("PRAGMA synchronous").integer(0), kExtra);
 }
 
 TEST_F(LedgerTest, IsReplacedOnlyWhileItHasNoEntries) {

@@ -81,6 +81,23 @@ TEST(SelectByCounts, LetsOutKeysOfOnePersonAtTheRateOfTheLeastSafeThreshold) {
   EXPECT_TRUE(std::ranges::min(kept.counts) == threshold);
 }
 
+// Its rows were filtered out or capped away, so no delta has been paid for it.
+TEST(SelectByCounts, NeverKeepsAKeyWithoutRows) {
+  GroupMoments counts;
+  counts.add({std::vector<std::uint32_t>(500, 5000), {}, {}, {}});
+  EXPECT_THAT(select_by_counts(receipt_for(accounting::DiscreteLaplace{1, 1}),
+                               receipt_for(Generic{0, Rational(1, 4)}), counts, {1, 1}, 1, 1)
+                  .groups,
+              ::testing::ElementsAre(5000));
+}
+
+TEST(SelectByCounts, RefusesAReceiptForASmallerSensitivity) {
+  EXPECT_THROW(
+      select_by_counts(receipt_for(accounting::DiscreteLaplace{1, 1}),
+                       receipt_for(Generic{0, Rational(1, 4)}), GroupMoments(), {2, 2}, 2, 2),
+      std::logic_error);
+}
+
 TEST(SelectByCounts, HasTheLeastThresholdThatIsSafeHoweverAPersonSpreadsRows) {
   constexpr double kDelta = 1e-5;
   for (const int rows : {2, 6}) {

@@ -88,10 +88,12 @@ WHOLE_BATCHES = (
     "--sample-rate 1 --steps 12 --max-grad-norm 0.5 --out age.model"
 )
 COUNT = f"{RELEASE} count --by clinic --max-rows 1 --epsilon 2 --delta 1e-7 --name clinics"
+TREE = f"{RELEASE} quantile age --max-rows 1 --epsilon 8 --q 0.002,0.998"
+TREE += "".join(f",{k / 20}" for k in range(4, 17))
 SESSION = [
     f"{RELEASE} --plan plan.toml --epsilon 100 --delta 1e-7 --out tables --plot plan.svg",
     f"{COUNT} --out count.parquet --plot count.svg",
-    f"{RELEASE} mean cost --by clinic --epsilon 8 --delta 1e-7 --mechanism gaussian --out mean.json",
+    f"{RELEASE} mean cost --by clinic --epsilon 8 --delta 1e-7 --mechanism gaussian --out m.json",
     f"{RELEASE} count --units --by clinic --max-rows {{many}} --epsilon 4 --delta 1e-7",
     f"{RELEASE} histogram ward --max-rows 1 --error 30 --nonnegative --out wards.csv",
     f"{TRAIN} --target sick --where 'age >= 18' --epochs 2 --out sick.model",
@@ -99,6 +101,7 @@ SESSION = [
     f"{WHOLE_BATCHES} --resume",
     "evaluate sick.model visits.toml --json --epsilon 1",
     "evaluate age.model visits.toml --json --epsilon 1 --where 'sex == f'",
+    TREE,
 ]
 # These call no mechanism.
 AFTERWARDS = [
@@ -120,7 +123,8 @@ def visit(clinic, sex, chance):
     lab = chance.choice(["", *(f"{chance.uniform(-5, 60):.2f}" for _ in range(9))])
     seen = f"2020-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
     sick = "yes" if age + chance.gauss(0, 20) > 50 else "no"
-    return f"{clinic},{sex},{age},{lab},{chance.uniform(1, 900):.2f},{seen},{chance.choice('abc')},{sick}"
+    cost, ward = chance.uniform(1, 900), chance.choice("abc")
+    return f"{clinic},{sex},{age},{lab},{cost:.2f},{seen},{ward},{sick}"
 
 
 def population(world, seed, times=1):
@@ -143,7 +147,7 @@ def tables(world):
     # Beyond every bound and cap, with keys that nobody else has.
     outlier = [f"odd,own {row % 12},f,1e9,1e300,-1e15,2031-01-01,annex,no" for row in range(40)]
     outlier += [f"odd,east,f,100,50,1e6,2020-12-31,empty,{sick}" for sick in ("yes", "no", "")] * 9
-    replaced = ["plain,west,m,-4,,,,,yes"] * 5 if world.neighbours == "replace-one" else []
+    replaced = ["plain,west,m,-4,,3,,,yes"] * 5 if world.neighbours == "replace-one" else []
     strangers = population(world, seed=2, times=1 if replaced else 2)
     if world.unit == "row":  # A holdout goes by a row's place, so the row that differs is the last.
         return others + replaced[:1], others + outlier[:1], strangers + replaced[:1]
@@ -322,6 +326,13 @@ def test_a_neighbour_moves_no_total_by_more_than_its_sensitivity(runs):
             assert math.hypot(*moved) <= l2
             most = max(most, sum(map(abs, moved)) / l1)
     assert most == 1
+
+
+def test_a_neighbour_moves_a_tree_of_counts_by_no_more_than_its_sensitivity(runs):
+    at = SESSION.index(TREE)
+    counts = paired_calls(runs.first.tapes[at], runs.replayed_neighbour.tapes[at], "total")
+    moved = sum(abs(one.exact[0] - other.exact[0]) for one, other in counts)
+    assert 1 < moved <= runs.first.answers[at]["noise"]["sensitivity"]
 
 
 def test_a_neighbour_moves_no_gradient_by_more_than_the_clip_norm(runs):

@@ -68,6 +68,19 @@ TEST(ShortcutNorm, IsNeverBelowBruteForceWhenRowsCancel) {
   }
 }
 
+// No floor hides a Gram matrix's shortfall here, and the bias is too small a part to cover it.
+TEST(ShortcutNorm, IsNeverBelowBruteForceWhenRowsAgree) {
+  constexpr std::size_t kInputs = 600;
+  const ZeroRegression model(Inputs{{kInputs}});
+  Random random = seeded();
+  std::uniform_real_distribution<float> value(100, 200);
+  for (int trial = 0; trial < 40; ++trial) {
+    Unit unit(2, {std::vector<float>(kInputs), {}, 1});
+    for (auto& [x, indices, target] : unit) std::ranges::generate(x, [&] { return value(random); });
+    EXPECT_GE(model.sum({unit}, only(0)).norms[0], norm(model.gradient(unit)));
+  }
+}
+
 TEST(ShortcutNorm, CountsTheBiasOnceForAllRows) {
   const ZeroRegression model(Inputs{{2}});
   // The weights' gradients cancel, and the bias's add up.

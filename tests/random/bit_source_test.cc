@@ -49,6 +49,14 @@ TEST(BitSource, SplitsRepeatablyIntoSourcesThatShareNoWord) {
   }
 }
 
+// Keys of 32 bits would give 18 pairs of equal words. True keys give one with a chance of 5e-9.
+TEST(BitSource, HasTooManySecureKeysForOneToComeTwice) {
+  std::vector<std::uint64_t> words(400'000);
+  for (std::uint64_t& word : words) word = BitSource::secure().word();
+  std::sort(words.begin(), words.end());
+  EXPECT_EQ(std::adjacent_find(words.begin(), words.end()), words.end());
+}
+
 std::uint64_t in_a_child(const std::function<std::uint64_t()>& draw) {
   std::array<int, 2> ends{};
   EXPECT_EQ(pipe(ends.data()), 0);

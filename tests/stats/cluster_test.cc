@@ -177,6 +177,17 @@ TEST(Cluster, ChecksAsOneMachineDoes) {
   }
 }
 
+TEST(Cluster, CapsAPersonOnceOverManyBatches) {
+  std::vector<std::string> ids(20'000);
+  for (std::size_t row = 0; row < ids.size(); ++row) ids[row] = std::to_string(row / 200);
+  const auto cluster = std::make_shared<LocalCluster>();
+  cluster->table = {{"id", ids}};
+  const data::Dataset dataset = on(cluster, "privacy_unit = 'id'\nmax_rows = 2");
+  EXPECT_EQ(
+      testing::answer_to(testing::plan_of(dataset, "count --epsilon inf"))["rows"][0]["value"],
+      200);
+}
+
 TEST(Cluster, RefusesSubtotalsThatShareABucket) {
   const auto cluster = visits();
   cluster->splits_buckets = true;

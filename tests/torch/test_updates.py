@@ -41,6 +41,17 @@ def test_microbatches_and_threads_change_no_update(lab, clip, device_noise):
     assert all((update - updates[0]).norm() < 1e-4 * expected.norm() for update in updates)
 
 
+@pytest.mark.parametrize("device_noise", PATHS)
+def test_a_later_step_holds_nothing_of_an_earlier_one(lab, device_noise):
+    data, model = lab.data(14), lab.model()
+    expected = lab.clipped_sum(lab.model(), single_rows(data, range(14)), 0.1) / 14
+    settings = {"microbatch_size": 4, "max_grad_norm": 0.1, "device_noise": device_noise}
+    standstill = torch.optim.SGD(model.parameters(), lr=0)
+    job = lab.start(model, data, 14, standstill, noise_multiplier=0, **settings)
+    job.take(3)
+    assert lab.close(job.gradient, expected)
+
+
 @pytest.mark.parametrize(("clip", "size"), [(0.1, None), (10, 2)])
 @pytest.mark.parametrize("device_noise", PATHS)
 def test_a_batch_has_one_draw_of_the_accounted_noise(lab, clip, size, device_noise):
