@@ -5,6 +5,7 @@ import io
 import json
 import math
 import statistics
+import struct
 
 import numpy as np
 import onnxruntime
@@ -124,6 +125,18 @@ def test_a_charged_rmse_counts_errors_across_the_whole_range(privet):
     charged = ("evaluate", "model", "visits.toml", "--epsilon", "inf")
     assert privet.json(*charged)["rmse"] == pytest.approx(15, abs=0.01)
     assert "was not trained on these people" in privet.run(*charged).stdout
+
+
+def test_in_a_charged_rmse_no_error_counts_for_more_than_the_range(privet):
+    lines = ["id,age,sex,dose,sick", *["p,50,f,25,no"] * 99, "p,100,f,25,no"]
+    write_visits(privet, rows=100, budget="inf", lines=lines)
+    privet.run(*train("--features", "age", "--epsilon", "inf", "--steps", 1, target="dose"))
+    # The bias, and the weights of age and of its absence: right at 50, and far off at 100.
+    model = privet.folder / "model"
+    model.write_bytes(model.read_bytes()[:-12] + struct.pack("<3f", 0, 1000, 0))
+    assert privet.json("evaluate", "model", "visits.toml")["rmse"] > 1000
+    charged = privet.json("evaluate", "model", "visits.toml", "--epsilon", "inf")
+    assert charged["rmse"] == pytest.approx(50 / 100**0.5)
 
 
 def test_in_charged_scores_a_person_counts_once(privet):
