@@ -87,7 +87,7 @@ TEST(Architecture, RefusesBadStacks) {
   std::string deep = "a";
   while (deep.size() < 60'000) deep += ".a";
   EXPECT_THAT(refusal([&] { return stack(deep + " = 1", kTable); }),
-              HasSubstr("more than 1000 parts"));
+              HasSubstr("more than 16 parts"));
 }
 
 TEST(Architecture, ComesBackFromJson) {
