@@ -22,7 +22,7 @@ add_precompiled_headers(common_headers)
 add_precompiled_headers(unoptimised_headers <gmock/gmock.h> <random>)
 target_compile_options(unoptimised_headers PRIVATE -O0)
 
-# A header fits only code of its own level of optimisation.
+# A header fits only code of its own level of optimisation. Further arguments are flags.
 function(reuse_headers folder pattern)
   get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
   list(FILTER targets INCLUDE REGEX ${pattern})
@@ -33,6 +33,7 @@ function(reuse_headers folder pattern)
     else()
       target_precompile_headers(${target} REUSE_FROM common_headers)
     endif()
+    target_compile_options(${target} PRIVATE ${ARGN})
     get_target_property(sources ${target} SOURCES)
     foreach(source IN LISTS sources)
       get_source_file_property(options ${source} COMPILE_OPTIONS)
@@ -49,6 +50,7 @@ function(speed_up_build)
   endforeach()
   reuse_headers(. ^privet_)
   reuse_headers(fuzz _fuzzer$)
-  reuse_headers(tests _test$)
+  # GoogleTest's flags define a macro for which its header has already chosen the same value.
+  reuse_headers(tests _test$ -Wno-macro-redefined)
 endfunction()
 cmake_language(DEFER CALL speed_up_build)  # Once all targets are declared.
