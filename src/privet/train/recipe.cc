@@ -68,22 +68,22 @@ Json to_json(const Recipe& recipe) {
 Recipe recipe_from_json(const Json& json) {
   const auto number = [&](const char* key) { return number_from_json(json.at(key)); };
   const auto text = [&](const char* key) { return json.at(key).get<std::string>(); };
+  const auto count = [&](const char* key, std::int64_t most) -> std::int64_t {
+    const Json& value = json.at(key);
+    if (value.is_number_integer() && value >= 1 && value <= most) return value;
+    throw InputError("the recipe's {} must be a whole number from 1 to {}", key, most);
+  };
   const double clip = number("max_grad_norm");
-  Recipe recipe{.sampling = {SampleRate(number("sample_rate")), json.at("steps"),
-                             NoiseMultiplier(number("noise_multiplier")),
-                             parse_neighbours(text("neighbours"))},
-                .size = json.at("size"),
-                .max_grad_norm = std::isinf(clip) ? std::nullopt : std::optional(ClipNorm(clip)),
-                .max_rows = json.at("max_rows"),
-                .learning = {.optimizer = {parse_method(text("optimizer")), number("momentum")},
-                             .learning_rate = number("learning_rate"),
-                             .schedule = parse_schedule(text("schedule")),
-                             .average = number("average")}};
-  if (recipe.sampling.steps < 1 || recipe.sampling.steps > kMaxSteps || recipe.size < 1 ||
-      recipe.max_rows < 1 || recipe.max_rows > kMaxUnitRows) {
-    throw InputError("the steps, the size or max_rows of the recipe are out of range");
-  }
-  return recipe;
+  return {.sampling = {SampleRate(number("sample_rate")), count("steps", kMaxSteps),
+                       NoiseMultiplier(number("noise_multiplier")),
+                       parse_neighbours(text("neighbours"))},
+          .size = count("size", std::numeric_limits<std::int64_t>::max()),
+          .max_grad_norm = std::isinf(clip) ? std::nullopt : std::optional(ClipNorm(clip)),
+          .max_rows = static_cast<std::size_t>(count("max_rows", kMaxUnitRows)),
+          .learning = {.optimizer = {parse_method(text("optimizer")), number("momentum")},
+                       .learning_rate = number("learning_rate"),
+                       .schedule = parse_schedule(text("schedule")),
+                       .average = number("average")}};
 }
 
 }  // namespace privet::train
