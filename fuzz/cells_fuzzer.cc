@@ -54,6 +54,7 @@ Rows rows_by_arrow(std::string text) {
   formats::CsvBlock{kFile, std::move(text)}.parse(&stream);
   stream.get_schema(&stream, &schema);
   stream.get_next(&stream, &batch);
+  if (batch.release == nullptr) return {};
   Rows rows(batch.length);
   std::deque<std::string> store;
   for (const int index : {0, 1}) {
