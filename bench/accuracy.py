@@ -82,6 +82,11 @@ class Task:
         return f"{min(errors):.3g}" if errors else "-"
 
 
+def opendp_of(column: str) -> Any:
+    """The methods that OpenDP adds to a Polars column once it is imported."""
+    return pl.col(column).dp  # type: ignore[attr-defined]
+
+
 def read_tests() -> pd.DataFrame:
     return pd.read_csv(REAL_DATA / "covid_testing.csv").sample(frac=1, random_state=1)
 
@@ -203,7 +208,7 @@ def opendp_draws(task: Task, shifted: bool = False) -> list[Draw]:
         split_evenly_over=1,
         margins=[dp.polars.Margin(max_length=50_000)],
     )
-    mean = context.query().select(pl.col("x").dp.mean(column.bounds)).resolve()
+    mean = context.query().select(opendp_of("x").mean(column.bounds)).resolve()
     return [lambda: mean(frame).collect().item()]
 
 
@@ -376,7 +381,7 @@ def clinics_row(statistic: str, groups: int) -> list[object]:
             dp.polars.Margin(by=["clinic"], max_groups=1000),
         ],
     )
-    wanted = [dp.len(signed=True), *([pl.col("x").dp.sum((0.0, 100.0))] if is_mean else [])]
+    wanted = [dp.len(signed=True), *([opendp_of("x").sum((0.0, 100.0))] if is_mean else [])]
     measure = context.query().group_by("clinic").agg(*wanted).resolve()
     opendp = [len(measure(lazy).collect()) for _ in range(CLINIC_TRIALS)]
 

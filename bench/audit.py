@@ -147,7 +147,7 @@ def torch_losses(split: Split, inside: np.ndarray, recipe: Answer, mode: str | N
         )
         model, optimizer, criterion = made[:3]
     rows = torch.from_numpy(np.flatnonzero(inside))
-    epochs = (rows[torch.randperm(len(rows))].split(batch) for _ in itertools.count())
+    epochs = (torch.split(rows[torch.randperm(len(rows))], batch) for _ in itertools.count())
     for chosen in itertools.islice(itertools.chain.from_iterable(epochs), recipe["steps"]):
         optimizer.zero_grad()
         criterion(model(images[chosen]), labels[chosen]).backward()

@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.utils.data import TensorDataset
 
 import privet
-from privet.torch import check, wide_scores
+from privet.torch import check
 
 
 class Applying(nn.Module):

@@ -26,7 +26,7 @@ def is_wide_loss(scores: Tensor, target: Tensor) -> bool:
 def cross_entropies(scores: Tensor, target: Tensor, **options: Any) -> Tensor:
     """`cross_entropy`, for options whose reduction is "none"."""
     losses_of = functools.partial(functional.cross_entropy, **options)
-    losses: Tensor = _InBlocks.apply(scores, target, losses_of)  # type: ignore[no-untyped-call]
+    losses: Tensor = _InBlocks.apply(scores, target, losses_of)
     return losses
 
 
@@ -40,7 +40,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and _is_ordinary(input)
         and not torch.is_autocast_enabled("cpu")
     ):
-        scores: Tensor = _FrozenLinear.apply(input, weight)  # type: ignore[no-untyped-call]
+        scores: Tensor = _FrozenLinear.apply(input, weight)
         return scores
     return functional.linear(input, weight, bias)
 
