@@ -1,5 +1,6 @@
 // CSV and Parquet files, plain or gzipped, from their first bytes to typed columns.
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "harness.h"
 #include "privet/base/toml.h"

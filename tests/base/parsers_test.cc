@@ -34,7 +34,7 @@ TEST(ParseToml, CountsThePartsOfKeysAndOfNothingElse) {
                            R"("""\""""")", R"('\')", "'#'", "''"}) {
     const std::string before = fmt::format("# {0} '\nx = ['{0}', {1}, ", key, text);
     EXPECT_EQ(parse_toml(before + "0.5]")["x"].size(), 3);
-    EXPECT_THAT(refusal([&] { return parse_toml(before + "{ " + key + " = 1 }]"); }),
+    EXPECT_THAT(refusal([&] { return parse_toml(fmt::format("{}{{ {} = 1 }}]", before, key)); }),
                 HasSubstr("16 parts"));
   }
 }
