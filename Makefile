@@ -67,6 +67,8 @@ define sanitized
 	CCACHE_BASEDIR= CCACHE_SLOPPINESS=pch_defines,time_macros \
 	  cmake --build $(1) -j $(JOBS) --target $(3)
 endef
+# Watching for use after return takes address space, which one test caps.
+export ASAN_OPTIONS ?= detect_stack_use_after_return=0
 export UBSAN_OPTIONS ?= print_stacktrace=1
 
 # The C++ tests and the fuzzers' seeds, under the address, leak and undefined-behaviour sanitizers.
