@@ -82,7 +82,7 @@ class Task:
         return f"{min(errors):.3g}" if errors else "-"
 
 
-def opendp_of(column: str) -> Any:
+def opendp_of(column: str) -> Any:  # noqa: ANN401
     """The methods that OpenDP adds to a Polars column once it is imported."""
     return pl.col(column).dp  # type: ignore[attr-defined]
 
