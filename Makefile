@@ -69,6 +69,8 @@ define sanitized
 endef
 # Watching for use after return takes address space, which one test caps.
 export ASAN_OPTIONS ?= detect_stack_use_after_return=0
+# Arrow is not built with the thread sanitizer, which therefore cannot see its atomics.
+export TSAN_OPTIONS ?= ignore_noninstrumented_modules=1
 export UBSAN_OPTIONS ?= print_stacktrace=1
 
 # The C++ tests and the fuzzers' seeds, under the address, leak and undefined-behaviour sanitizers.
