@@ -43,7 +43,8 @@ demo: build
 	rm -rf build/demo
 	$(TOOLS)/bin/python examples/demo.py build/bin/privet build/demo
 
-test: test-cpp test-python
+CPP_TESTS ?= test-cpp
+test: $(CPP_TESTS) test-python
 
 test-cpp: configure
 	cmake --build build -j $(JOBS) --target cpp_tests
