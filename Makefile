@@ -14,7 +14,7 @@ export PATH := $(PATH):$(CUDA)/toolkit/bin
 
 .PHONY: build configure python wheel demo test test-install lint format bench bench-statistics bench-spark \
   nvcc gpu clean
-.PHONY: test-cpp test-python sanitize sanitize-program sanitize-threads fuzz mutants
+.PHONY: sanitize sanitize-readers sanitize-program sanitize-threads fuzz mutants
 
 build: configure
 	cmake --build build -j $(JOBS) --target privet
@@ -43,18 +43,12 @@ demo: build
 	rm -rf build/demo
 	$(TOOLS)/bin/python examples/demo.py build/bin/privet build/demo
 
-CPP_TESTS ?= test-cpp
-test: $(CPP_TESTS) test-python
-
-test-cpp: configure
-	cmake --build build -j $(JOBS) --target cpp_tests
-	ctest --test-dir build -j $(JOBS) --output-on-failure
-
-test-python: python
+test: python
 	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-debian requirements/debian-test.txt
 	@scripts/install-python $(TOOLS) requirements/test.txt
-	cmake --build build -j $(JOBS)
+	cmake --build build -j $(JOBS) --target all cpp_tests
+	ctest --test-dir build -j $(JOBS) --output-on-failure
 	.venv/bin/python -m pytest -q
 
 # $(call sanitized,FOLDER,SANITIZERS,TARGETS) builds with Clang. A precompiled header holds absolute
@@ -79,6 +73,11 @@ sanitize: configure
 	$(call sanitized,build-sanitized,$(ADDRESS),cpp_tests fuzzers)
 	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
 	$(TOOLS)/bin/python fuzz/run.py build-sanitized -runs=0
+
+# The part of that which fits in CI's time: the layers that read users' files.
+sanitize-readers: configure
+	$(call sanitized,build-sanitized,$(ADDRESS),base_test data_test formats_test)
+	ctest --test-dir build-sanitized --output-on-failure --no-tests=error -R '^(base|data|formats)$$'
 
 # The program's tests under the same.
 sanitize-program: python
