@@ -99,3 +99,10 @@ def test_the_real_datasets_are_read_as_they_are(privet, real_data, name, rows):
     if name.startswith("fashion") and not Path("/usr/share/datasets/fashion-mnist").is_dir():
         pytest.skip("dataset-fashion-mnist is not installed")
     assert privet.json("check", real_data / f"{name}.toml")["rows"] == rows
+
+
+def test_a_template_refuses_a_parquet_name_that_is_not_utf8(privet):
+    path = privet.folder / "damaged.parquet"
+    pyarrow.parquet.write_table(pyarrow.table({"sex": [1]}), path, store_schema=False)
+    path.write_bytes(path.read_bytes().replace(b"sex", b"se\xe5"))
+    assert "not UTF-8" in privet.refusal("template", path)

@@ -102,6 +102,10 @@ DatasetTemplate dataset_template(const fs::path& file) {
       shape = fmt::format("shape = [{}] ", fmt::join(array.row_shape(), ", "));
   } else if (kind == FileKind::kParquet) {
     result.columns = parquet_names(first);
+    if (!std::ranges::all_of(result.columns, data::is_utf8)) {
+      throw InputError("a column's name in '{}' is not UTF-8; write the file again",
+                       first.string());
+    }
   } else {
     reading = describe_csv(first, result);
   }
