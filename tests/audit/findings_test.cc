@@ -148,7 +148,7 @@ TEST(Verdict, IsTheFirstThatHolds) {
 
 TEST(Verdict, IsInconclusiveWithoutAControlWhereAGrossFaultWouldGoUnseen) {
   testing::Random engine = testing::seeded();
-  const auto audited = [&](std::size_t each, double shift, const Claim& claim) {
+  const auto audited = [&](int each, double shift, const Claim& claim) {
     return audit_scores(gaussian_scores(each, each, shift, engine), claim);
   };
   // Gaussian noise for this claim sets the two groups 0.268 apart.
