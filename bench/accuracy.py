@@ -21,6 +21,7 @@ import polars as pl
 from common import REAL_DATA, print_table, run_json
 from numpy.typing import ArrayLike
 from pipeline_dp import combiners
+from table_peers import opendp_of
 
 dp.enable_features("contrib", "idealized-numerics")
 
@@ -80,11 +81,6 @@ class Task:
     def least_error(self, ways: Sequence[Draw]) -> str:
         errors = [self.error([draw() for _ in range(self.trials)]) for draw in ways]
         return f"{min(errors):.3g}" if errors else "-"
-
-
-def opendp_of(column: str) -> Any:  # noqa: ANN401
-    """The methods that OpenDP adds to a Polars column once it is imported."""
-    return pl.col(column).dp  # type: ignore[attr-defined]
 
 
 def read_tests() -> pd.DataFrame:

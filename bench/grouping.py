@@ -12,16 +12,13 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
 
-import duckdb
 import opendp.prelude as dp
 import pipeline_dp
 import polars as pl
-from common import CORES, hardware, print_table, program, run_json
+from common import hardware, print_table, program, run_json
+from table_peers import duckdb_rows, opendp_of, opendp_query, scan
 from tables import REGIONS, dataset_file, table_file
-
-dp.enable_features("contrib")
 
 ROWS = 10_000_000
 PIPELINE_ROWS = 200_000
@@ -59,35 +56,24 @@ def duck(table: Path, unit: str) -> None:
             "SELECT region, sum(total) / sum(costs) FROM (SELECT region, sum(cost) AS total, "
             f"count(cost) AS costs FROM '{table}' GROUP BY person, region) GROUP BY region"
         )
-    with duckdb.connect(config={"threads": CORES}) as database:
-        database.execute("SET enable_progress_bar = false")
-        assert len(database.execute(query).fetchall()) == len(REGIONS)
+    assert len(duckdb_rows(query)) == len(REGIONS)
 
 
 def opendp(table: Path, unit: str) -> None:
-    context = dp.Context.compositor(
-        data=pl.scan_csv(table) if table.suffix == ".csv" else pl.scan_parquet(table),
-        privacy_unit=dp.unit_of(contributions=1, identifier=None if unit == "row" else unit),
-        privacy_loss=dp.loss_of(epsilon=1.0),
-        split_evenly_over=1,
-        margins=[
-            dp.polars.Margin(
-                by=["region"], invariant="keys", max_length=ROWS, max_groups=len(REGIONS)
-            )
-        ],
+    known = dp.polars.Margin(
+        by=["region"], invariant="keys", max_length=ROWS, max_groups=len(REGIONS)
     )
-    query = context.query()
+    query = opendp_query(table, unit, known)
     if unit == "person":
         query = query.truncate_per_group(CAP)
-    cost: Any = pl.col("cost")  # OpenDP adds `dp` to it.
-    query = query.group_by("region").agg(cost.dp.mean((0.0, 500.0)))
+    query = query.group_by("region").agg(opendp_of("cost").mean((0.0, 500.0)))
     if unit == "person":  # Truncation takes away the claim that the keys are public.
         query = query.with_keys(pl.LazyFrame({"region": REGIONS}))
     assert len(query.release().collect()) == len(REGIONS)
 
 
 def pipeline(table: Path, unit: str) -> None:
-    frame = pl.read_csv(table) if table.suffix == ".csv" else pl.read_parquet(table)
+    frame = scan(table).collect()
     accountant = pipeline_dp.NaiveBudgetAccountant(1, 0)
     parameters = pipeline_dp.AggregateParams(
         [pipeline_dp.Metrics.MEAN],

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -46,25 +46,33 @@ def pieces(rows: int, people: int) -> Iterator[pa.Table]:
         )
 
 
-def table_file(rows: int, suffix: str, people: int | None = None) -> Path:
-    """A "csv" or "parquet" file, written on first use. Both hold the same rows."""
-    people = people or max(1, rows // ROWS_A_PERSON)
-    path = FOLDER / f"visits-{rows}-{people}.{suffix}"
-    if path.exists():
-        return path
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}-{path.name}")
-    schema = next(pieces(1, 1)).schema
-    plain = csv.WriteOptions(quoting_style="none")
-    with (
-        csv.CSVWriter(draft, schema, write_options=plain)
-        if suffix == "csv"
-        else parquet.ParquetWriter(draft, schema)
-    ) as writer:
-        for piece in pieces(rows, people):
-            writer.write_table(piece)
-    draft.rename(path)
+def cached(name: str, write: Callable[[Path], object]) -> Path:
+    """The file or folder of that name, which `write` makes on first use."""
+    path = FOLDER / name
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{os.getpid()}-{name}")
+        write(draft)
+        draft.rename(path)
     return path
+
+
+def table_file(rows: int, suffix: str, people: int | None = None) -> Path:
+    """A "csv" or "parquet" file. Both hold the same rows."""
+    people = people or max(1, rows // ROWS_A_PERSON)
+
+    def write(path: Path) -> None:
+        schema = next(pieces(1, 1)).schema
+        plain = csv.WriteOptions(quoting_style="none")
+        with (
+            csv.CSVWriter(path, schema, write_options=plain)
+            if suffix == "csv"
+            else parquet.ParquetWriter(path, schema)
+        ) as writer:
+            for piece in pieces(rows, people):
+                writer.write_table(piece)
+
+    return cached(f"visits-{rows}-{people}.{suffix}", write)
 
 
 def dataset_file(table: Path, folder: Path, unit: str = "row", keys: str = "") -> Path:
