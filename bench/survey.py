@@ -82,6 +82,14 @@ def rows(features: Sequence[Feature], ranks: Sequence[int]) -> Iterator[list[str
                 yield row
 
 
+def print_start_ups(features: Sequence[Feature]) -> None:
+    times = {"privet --version": command_line(["--version"])[0]}
+    for imports in ["sys", "privet", *(feature.imports for feature in features)]:
+        times[f"import {imports}"] = start_up(imports)
+    lines = ([f"`{name}`", milliseconds(seconds)] for name, seconds in times.items())
+    print_table(["start-up", "whole process"], lines)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["budget", "tables", "models"])
@@ -93,6 +101,7 @@ def main() -> None:
     warnings.simplefilter("ignore")  # Peers' and privet's advice on made-up data.
     print(f"Milliseconds, on {hardware()}\n")
     print_table([*HEADER, "least speed-up"], rows(features, chosen.sizes))
+    print_start_ups(features)
 
 
 if __name__ == "__main__":
