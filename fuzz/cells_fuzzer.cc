@@ -43,15 +43,16 @@ void try_cell(std::string_view text) {
   require(is_utf8(key) && parse_text(key, kMarkers, store).value == key, "a text reads back");
 }
 
-Rows rows_by_arrow(std::string text) {
+Rows rows_by_marks(std::string text) {
   static const auto kFile = std::make_shared<formats::CsvFile>(
       formats::CsvFile{saved("empty.csv", ""), "", {.cells = {"a", "b"}}, {0, 1}});
-  text.resize(formats::find_whole_records(text, ',', /*is_last=*/true).length);
+  formats::WholeRecords whole = formats::find_whole_records(text, ',', /*is_last=*/true);
+  text.resize(whole.length);
   if (text.empty()) return {};
   Owned<ArrowArrayStream> stream;
   Owned<ArrowSchema> schema;
   Owned<ArrowArray> batch;
-  formats::CsvBlock{kFile, std::move(text)}.parse(&stream);
+  formats::CsvBlock{kFile, std::move(text), std::move(whole.marks)}.parse(&stream);
   stream.get_schema(&stream, &schema);
   stream.get_next(&stream, &batch);
   if (batch.release == nullptr) return {};
@@ -67,7 +68,7 @@ Rows rows_by_arrow(std::string text) {
   return rows;
 }
 
-Rows rows_by_privet(std::string_view text) {
+Rows rows_by_rules(std::string_view text) {
   Rows rows;
   for (std::size_t start = 0; start < text.size();) {
     auto record = formats::read_record(text, start, ',');
@@ -85,11 +86,10 @@ Rows rows_by_privet(std::string_view text) {
 
 }  // namespace
 
-// Arrow's parser gives the cells, and privet's own decides where blocks end and names lines. If the
-// two disagreed, one person's row could swallow another's.
+// If the quick reader strayed from the rules, one person's row could swallow another's.
 void try_input(std::string_view input) {
-  const Rows expected = rows_by_privet(input);
-  require(rows_by_arrow(std::string(input)) == expected, "both parsers give the same cells");
+  const Rows expected = rows_by_rules(input);
+  require(rows_by_marks(std::string(input)) == expected, "both readers give the same cells");
 }
 
 }  // namespace privet::fuzz

@@ -1,7 +1,12 @@
 #include <gmock/gmock.h>
+#include <hwy/targets.h>
 #include <rapidcheck/gtest.h>
 
+#include <random>
+
 #include "formats/files.h"
+#include "privet/data/text.h"
+#include "privet/formats/csv_marks.h"
 #include "privet/formats/csv_syntax.h"
 
 namespace privet::formats {
@@ -107,7 +112,74 @@ TEST_F(Csv, ALoneColumnKeepsItsQuotedEmptyCells) {
               ElementsAre("1.5", "-", "2"));
 }
 
-// Arrow's parser and the slow reader that finds lines must agree, or errors would point astray.
+struct Split {
+  std::vector<Words> records;
+  std::size_t length = 0;
+  bool is_bad = false;
+
+  bool operator==(const Split&) const = default;
+};
+
+Split by_rules(std::string_view text) {
+  Split split;
+  while (split.length < text.size() && !split.is_bad) {
+    const auto record = read_record(text, split.length, ',');
+    split.is_bad = !record;
+    if (!record) break;
+    if (text[split.length] != '\n' && text[split.length] != '\r') {
+      Words& cells = split.records.emplace_back();
+      for (const std::string& cell : record->cells) cells.emplace_back(data::trim(cell));
+    }
+    split.length = record->end;
+  }
+  return split;
+}
+
+// Adds the whole records of what is left of `text`, but for empty lines.
+void add_by_marks(std::string_view text, bool is_last, Split& split) {
+  text.remove_prefix(split.length);
+  const WholeRecords whole = find_whole_records(text, ',', is_last);
+  const CellIndex index = index_cells(whole.marks);
+  std::string store;
+  for (std::size_t record = 0; record < index.records; ++record) {
+    const std::uint32_t first = index.firsts[record];
+    const std::uint32_t end = index.firsts[record + 1];
+    if (index.starts[end] == index.starts[first] + 1) continue;
+    Words& cells = split.records.emplace_back();
+    for (const auto* start = &index.starts[first]; start != &index.starts[end]; ++start) {
+      const std::string_view cell = text.substr(start[0], start[1] - start[0] - 1);
+      cells.emplace_back(data::trim(content_of(cell, store)));
+    }
+  }
+  split.length += whole.length;
+  split.is_bad = whole.bad_quote.has_value();
+}
+
+TEST(CsvMarks, GiveTheRecordsOfTheRulesWhereverTheTextIsCut) {
+  // Each text draws on the first few: so some are tidy, some padded, and some wrong.
+  const Words cells = {
+      "",          "a",      "\"\"", "\"a,\n\"\"\"", "\"\"\"\r\"", std::string(70, 'x'),
+      " \"a,\"\t", "5\" \"", " ",    "\"",           "\"a\"b"};
+  const Words ends = {",", ",", ",", "\n", "\r\n", "\r"};
+  std::mt19937 random(1);
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (int trial = 0; trial < 600; ++trial) {
+      const std::size_t kinds = 1 + random() % cells.size();
+      std::string text;
+      for (auto left = random() % 60; left > 0; --left) {
+        text += cells[random() % kinds];
+        if (left > 1 || trial % 2 == 0) text += ends[random() % ends.size()];
+      }
+      Split split;
+      add_by_marks(text.substr(0, random() % (text.size() + 1)), false, split);
+      add_by_marks(text, true, split);
+      ASSERT_TRUE(split == by_rules(text)) << hwy::TargetName(target) << ": " << text;
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 RC_GTEST_FIXTURE_PROP(Csv, AnyTextGivesTheSlowReadersRowsOrARefusal, ()) {
   const auto piece = rc::gen::element<std::string>("a", "b", " ", "\"", "\"\"", "\"a\"", ",", "\n",
                                                    "\r", "\"\n\"");

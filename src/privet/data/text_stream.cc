@@ -45,6 +45,8 @@ TextStream::TextStream(const std::filesystem::path& path, std::string encoding) 
 
 bool TextStream::append(std::string& text, std::size_t count) {
   const std::size_t held = text.size();
+  // Room is cleared before it is filled, which for a small file would be most of the work.
+  if (!bytes_.is_gzipped()) count = std::min<std::uint64_t>(count, bytes_.file_size() + 4096);
   if (!converter_) {
     text.resize(held + count);
     text.resize(held + bytes_.read(std::span(text).subspan(held)));

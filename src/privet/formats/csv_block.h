@@ -9,6 +9,7 @@
 
 #include "privet/data/arrow_abi.h"
 #include "privet/formats/csv_header.h"
+#include "privet/formats/csv_marks.h"
 
 namespace privet::formats {
 
@@ -26,6 +27,7 @@ struct CsvFile {
 struct CsvBlock {
   std::shared_ptr<const CsvFile> file;
   std::string text;
+  std::vector<Marks> marks;
   std::uint64_t offset = 0;  // In the file's text.
 
   // The wanted cells of the rows that are not empty, as text columns.

@@ -1,7 +1,8 @@
 // Cutting a CSV file into blocks. This is the only step that threads cannot share.
+#include <utility>
+
 #include "privet/data/text_stream.h"
 #include "privet/formats/csv_block.h"
-#include "privet/formats/csv_syntax.h"
 #include "privet/formats/table_file.h"
 
 namespace privet::formats {
@@ -33,8 +34,10 @@ class CsvCutter {
     const data::NameIndex index(header.cells);
     index.find(names, place);
     std::vector<int> wanted = index.find(request.names(), place);
-    // Each block costs a little for each column, so it should hold many rows however wide they are.
-    block_bytes_ = std::clamp(1024 * header.cells.size(), kBlockBytes, kMaxRecordBytes / 2);
+    // Each block costs a little for each wanted column, so then it should hold many rows.
+    const std::size_t bytes_a_column = std::min<std::size_t>(8 * wanted.size(), 1024);
+    block_bytes_ =
+        std::clamp(bytes_a_column * header.cells.size(), kBlockBytes, kMaxRecordBytes / 2);
     offset_ = header.end;
     rest_.erase(0, header.end);
     file_ = std::make_shared<CsvFile>(
@@ -42,12 +45,12 @@ class CsvCutter {
   }
 
   std::optional<data::Part> next() {
-    auto block = std::make_shared<CsvBlock>(CsvBlock{file_, {}, offset_});
+    auto block = std::make_shared<CsvBlock>(CsvBlock{file_, std::exchange(rest_, {}), {}, offset_});
     std::string& text = block->text;
-    text.reserve(rest_.size() + block_bytes_);
-    text = rest_;
-    const std::size_t length = read_records(text);
+    WholeRecords whole = read_records(text);
+    const std::size_t length = whole.length;
     if (length == 0) return std::nullopt;
+    block->marks = std::move(whole.marks);
     rest_.assign(text, length);
     text.resize(length);
     offset_ += length;
@@ -57,12 +60,12 @@ class CsvCutter {
   }
 
  private:
-  // Adds to `text` until it starts with whole records, and gives their length.
-  std::size_t read_records(std::string& text) {
+  // Adds to `text` until it starts with whole records.
+  WholeRecords read_records(std::string& text) {
     for (std::size_t more = block_bytes_;; more = text.size()) {
       const bool is_last = !stream_.append(text, more);
-      const WholeRecords whole = find_whole_records(text, file_->header.separator, is_last);
-      if (whole.length > 0 || text.empty()) return whole.length;
+      WholeRecords whole = find_whole_records(text, file_->header.separator, is_last);
+      if (whole.length > 0 || text.empty()) return whole;
       if (whole.bad_quote) {
         throw InputError(
             "{}: a cell opens with a quote that does not close just before a separator or the "

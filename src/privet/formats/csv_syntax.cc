@@ -1,7 +1,6 @@
 #include "privet/formats/csv_syntax.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "privet/data/text.h"
 
@@ -24,13 +23,6 @@ std::size_t closing_quote(std::string_view text, std::size_t open) {
   std::size_t at = text.find('"', open + 1);
   while (at < text.size() - 1 && text[at + 1] == '"') at = text.find('"', at + 2);
   return at;
-}
-
-// Moves `length` past the last line break in [first, end), if there is one.
-void note_last_break(std::string_view text, std::size_t first, std::size_t end,
-                     std::size_t& length) {
-  while (end > first && !is_break(text[end - 1])) --end;
-  if (end > first) length = end;
 }
 
 }  // namespace
@@ -68,25 +60,36 @@ std::optional<Record> read_record(std::string_view text, std::size_t start, char
   return std::nullopt;
 }
 
-WholeRecords find_whole_records(std::span<char> bytes, char separator, bool is_last) {
-  const std::string_view text(bytes.data(), bytes.size());
-  WholeRecords whole;
-  for (std::size_t at = 0;;) {
-    const std::size_t quote = text.find('"', at);
-    note_last_break(text, at, std::min(quote, text.size()), whole.length);
-    if (quote == kNone) return is_last ? WholeRecords{text.size(), {}} : whole;
+std::string_view quoted_content(std::string_view cell, std::string& store) {
+  const std::size_t open = skip_padding(cell, 0, kNoSeparator);
+  if (open == cell.size() || cell[open] != '"') return cell;
+  while (cell.back() != '"') cell.remove_suffix(1);
+  cell = cell.substr(open + 1, cell.size() - open - 2);
+  if (cell.find('"') == kNone) return cell;
+  store.clear();
+  for (std::size_t at = 0; at < cell.size(); at += cell[at] == '"' ? 2 : 1) store += cell[at];
+  return store;
+}
+
+OddQuotes find_odd_quotes(std::string_view text, char separator, bool is_last) {
+  OddQuotes odd;
+  for (std::size_t quote = 0, at = 0; (quote = text.find('"', at)) != kNone;) {
     std::size_t start = quote;
     while (start > at && is_padding(text[start - 1], separator)) --start;
     at = quote + 1;
-    if (start > 0 && !ends_cell(text[start - 1], separator)) continue;  // As in: 5" disk
+    if (start > 0 && !ends_cell(text[start - 1], separator)) {
+      odd.strays.push_back(quote);
+      continue;
+    }
     const std::size_t close = closing_quote(text, quote);
-    std::swap(bytes[start], bytes[quote]);
     at = close == kNone ? text.size() : skip_padding(text, close + 1, separator);
-    if (at == text.size() && !is_last) return whole;
+    if (at == text.size() && !is_last) break;
     if (close == kNone || (at < text.size() && !ends_cell(text[at], separator))) {
-      return {whole.length, start};
+      odd.bad = quote;
+      break;
     }
   }
+  return odd;
 }
 
 }  // namespace privet::formats

@@ -1,10 +1,9 @@
-// Where CSV records begin and end. Arrow's parser splits them into cells, but it lets a stray
-// quote swallow the rows after it, takes no padding before a quote, and counts no lines.
+// The rules of CSV text: cells, quotes, padding and line breaks.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,14 +27,19 @@ std::optional<Record> read_record(std::string_view text, std::size_t start, char
 
 std::size_t next_line(std::string_view text, std::size_t start);  // Or the end of the text.
 
-struct WholeRecords {
-  std::size_t length = 0;
-  std::optional<std::size_t>
-      bad_quote;  // Opens a cell of the record after them, and is not closed well.
+// What a cell holds, given all that lies between its separators. Its quotes must be right. The
+// result points into `cell`, or into `store` where quotes were doubled.
+std::string_view quoted_content(std::string_view cell, std::string& store);
+inline std::string_view content_of(std::string_view cell, std::string& store) {
+  return cell.empty() || cell.front() > '"' ? cell : quoted_content(cell, store);
+}
+
+struct OddQuotes {
+  std::vector<std::uint32_t> strays;  // In cells that are not quoted, as in: 5" disk
+  std::optional<std::size_t> bad;     // The first that opens a cell and is not closed well.
 };
 
-// How much of `bytes`, which starts a record, is whole records. With `is_last` nothing follows it.
-// Padding before an opening quote is moved behind that quote.
-WholeRecords find_whole_records(std::span<char> bytes, char separator, bool is_last);
+// `text` starts a record. With `is_last` nothing follows it.
+OddQuotes find_odd_quotes(std::string_view text, char separator, bool is_last);
 
 }  // namespace privet::formats
