@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cmath>
+#include <random>
 
 #include "privet/data/dates.h"
 #include "privet/data/numbers.h"
@@ -34,6 +35,25 @@ Cells read(const std::string& declaration, Values values, const std::string& key
 std::string describe(Cell<double> cell, bool date = false) {
   if (cell.status == kGood) return date ? date_text(cell.value) : number_text(cell.value);
   return cell.status == kAmbiguous ? "ambiguous" : "invalid";
+}
+
+// The letters next to the digits, and a byte that carries into the next one, are in the mix.
+TEST(Numbers, ShortOnesHaveTheBitsThatTheLibraryGives) {
+  const std::string letters = "0123456789012345678901234567890123456789....--/:e\xFF";
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 50'000; ++trial) {
+    std::string text(1 + random() % 10, ' ');
+    for (char& letter : text) letter = letters[random() % letters.size()];
+    const auto expected = plain_number(text);
+    for (const DecimalMark mark : {kPoint, kComma}) {
+      if (mark == kComma) std::ranges::replace(text, '.', ',');
+      const Cell cell = read_number(text, mark);
+      ASSERT_EQ(cell.status, expected ? kGood : kInvalid) << text;
+      if (!expected) continue;
+      ASSERT_EQ(std::bit_cast<std::int64_t>(cell.value), std::bit_cast<std::int64_t>(*expected))
+          << text;
+    }
+  }
 }
 
 TEST(Numbers, AreReadInEveryFormThatHasOneMeaning) {

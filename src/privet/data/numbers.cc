@@ -7,8 +7,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "privet/data/text.h"
 
@@ -27,6 +29,44 @@ constexpr std::size_t kMaxLength = 400;  // Of a number that is not plain.
   // Out of range gives infinity or zero, which is the right reading.
   if (result.ptr != end || result.ec == std::errc::invalid_argument) return std::nullopt;
   return value;
+}
+
+// The bytes of a text of 1 to 8, the first lowest.
+std::uint64_t packed(std::string_view text) {
+  static_assert(std::endian::native == std::endian::little);
+  const auto piece = [&](auto bytes, std::size_t at) {
+    std::memcpy(&bytes, text.data() + at, sizeof bytes);
+    return std::uint64_t{bytes} << 8 * at;
+  };
+  if (text.size() >= 4) return piece(std::uint32_t{}, 0) | piece(std::uint32_t{}, text.size() - 4);
+  return piece(std::uint8_t{}, 0) | piece(std::uint8_t{}, text.size() / 2) |
+         piece(std::uint8_t{}, text.size() - 1);
+}
+
+// The usual cell: a sign, then up to 8 digits or 7 and a mark. NaN for any other. It reads them all
+// at once, since the library's loops mostly wait for a wrong guess at where the digits end. The
+// digits and the power of ten are exact, so the quotient is the nearest double, as the library's.
+double short_decimal(std::string_view text, char decimal) {
+  constexpr std::uint64_t kEach = 0x0101'0101'0101'0101;
+  static constexpr std::array<double, 16> kDivisors = {1,   -1,   1e1, -1e1, 1e2, -1e2, 1e3, -1e3,
+                                                       1e4, -1e4, 1e5, -1e5, 1e6, -1e6, 1e7, -1e7};
+  const std::size_t sign = !text.empty() && text.front() == '-' ? 1 : 0;
+  text.remove_prefix(sign);
+  if (text.empty() || text.size() > 8) return kNoNumber;
+  std::uint64_t digits = (packed(text) ^ kEach * '0') << 8 * (8 - text.size());
+  const std::uint64_t mark = ((digits + kEach * (127 - 9)) | digits) >> 7 & kEach;  // Above 9.
+  const auto marks = static_cast<std::uint64_t>(mark != 0);
+  if ((mark & (mark - 1)) != 0 || (digits & mark * 255) != mark * (decimal ^ '0') ||
+      text.size() == marks) {
+    return kNoNumber;
+  }
+  const std::uint64_t before = mark - marks;
+  digits = (digits & before) << 8 | (digits & ~(before | mark * 255));
+  digits = (digits * 10 + (digits >> 8)) & 0x00FF'00FF'00FF'00FF;
+  digits = (digits * 100 + (digits >> 16)) & 0x0000'FFFF'0000'FFFF;
+  const auto whole = static_cast<std::uint32_t>(digits * 10'000 + (digits >> 32));
+  const std::size_t places = 7 - std::countr_zero(mark | std::uint64_t{1} << 56) / 8;
+  return whole / kDivisors[2 * places + sign];
 }
 
 // Whether `digits` is like 1,234 or 12,345,678, or like 1,23,456 as in India.
@@ -94,18 +134,23 @@ Cell<double> read_unusual(std::string_view text, DecimalMark mark,
   return word == "true" || word == "false" ? Cell{word == "true" ? 1.0 : 0.0} : cell;
 }
 
+// Kept out of line, so that the usual cell does not pay for its frame.
+[[gnu::noinline]] Cell<double> read_long(std::string_view text, char decimal, DecimalMark mark,
+                                         const std::optional<Bounds>& bounds) {
+  const auto value = parse(text, decimal);
+  const Cell cell = value ? Cell{*value} : read_unusual(text, mark, bounds);
+  return cell.status == kGood && std::isnan(cell.value) ? Cell{kNoNumber, kMissing} : cell;
+}
+
 }  // namespace
 
 std::optional<double> plain_number(std::string_view text) { return parse(text, '.'); }
 
 Cell<double> read_number(std::string_view text, DecimalMark mark,
                          const std::optional<Bounds>& bounds) {
-  const bool comma = mark == DecimalMark::kComma || mark == DecimalMark::kLikelyComma;
-  if (const auto value = parse(text, comma ? ',' : '.')) {
-    return {*value, std::isnan(*value) ? kMissing : kGood};
-  }
-  const Cell cell = read_unusual(text, mark, bounds);
-  return cell.status == kGood && std::isnan(cell.value) ? Cell{kNoNumber, kMissing} : cell;
+  const char decimal = mark == DecimalMark::kComma || mark == DecimalMark::kLikelyComma ? ',' : '.';
+  const double value = short_decimal(text, decimal);
+  return std::isnan(value) ? read_long(text, decimal, mark, bounds) : Cell{value};
 }
 
 std::string number_text(double value) {
