@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "formats/files.h"
 #include "privet/data/table.h"
@@ -25,6 +26,36 @@ TEST_F(Sources, APersonIsOneAcrossFilesAndNoFileIsReadTwice) {
       "source = ['a*.csv', 'b [1].parquet', './a2.csv']\nprivacy_unit = 'id'\ncolumns.x.type = "
       "'number'");
   EXPECT_THAT(rows_of(dataset), ElementsAre("0:1", "1:2", "0:3", "2:4", "0:-"));
+}
+
+// Threads open small files side by side, and share the batches of a large row group.
+TEST_F(Sources, KeepTheirOrderAndTheirFirstErrorOnAnyNumberOfThreads) {
+  constexpr std::size_t kSmall = 30;
+  std::vector<double> values(140'000);
+  std::iota(values.begin(), values.end(), kSmall);
+  const auto write = [&](std::size_t file, const std::string& cells) {
+    folder_.write(fmt::format("a{:02}.csv", file), "x\n" + cells);
+  };
+  for (std::size_t file = 0; file < kSmall; ++file) write(file, std::to_string(file));
+  folder_.write("b.parquet", parquet_bytes({{"x", values}}));
+  const auto dataset = open(
+      "source = ['a*.csv', 'b.parquet']\nprivacy_unit = 'row'\n"
+      "columns.x = { type = 'number', required = true }");
+  const Words rows = rows_of(dataset, {}, 5);
+  ASSERT_EQ(rows.size(), kSmall + values.size());
+  for (std::size_t row = 0; row < rows.size(); ++row) ASSERT_EQ(rows[row], std::to_string(row));
+
+  const auto expect_first = [&](const char* place) {
+    for (const int threads : {1, 5}) {
+      EXPECT_THAT(refusal([&] { rows_of(dataset, {"x < 0"}, threads); }), HasSubstr(place));
+    }
+  };
+  values[65'000] = values[65'536] = values[100'000] = NAN;
+  folder_.write("b.parquet", parquet_bytes({{"x", values}}));
+  expect_first("row 65001 of");
+  write(20, "1\nNA\n");
+  folder_.write("a21.csv", "PK\x03\x04");
+  expect_first("a20.csv");
 }
 
 TEST_F(Sources, AreNotTouchedUntilTheyAreRead) {

@@ -27,6 +27,11 @@ struct ReadRequest {
   std::vector<std::string> names() const;  // Of the fields.
 };
 
+struct Part;
+
+// Gives the parts in order, and then nothing. One thread at a time calls it.
+using Parts = std::function<std::optional<Part>()>;
+
 // Rows that follow one another, which one thread reads while others read other parts.
 struct Part {
   // Starts a stream of record batches whose columns are the request's fields. Called once.
@@ -34,10 +39,10 @@ struct Part {
   // Where the part's row of this index is, for a message: "line 12 of 'visits.csv'". May be slow.
   std::function<std::string(std::int64_t row)> place;
   bool semicolons = false;  // The cells are separated by them.
+  // In place of the above, for a small file, whose opening is most of the work: it gives the file's
+  // own parts, and so opens it on the thread that reads them.
+  std::function<Parts()> pieces = {};
 };
-
-// Gives the parts in order, and then nothing. One thread at a time calls it.
-using Parts = std::function<std::optional<Part>()>;
 
 enum class RowOrder : std::uint8_t { kAny, kSame };
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <set>
+#include <utility>
 
 namespace privet::formats {
 namespace {
@@ -45,6 +46,16 @@ data::Parts parts_of(const fs::path& path, const data::ReadRequest& request, Ori
   return (kind == FileKind::kCsv ? csv_parts : parquet_parts)(path, request, origin);
 }
 
+// One of many.
+data::Parts parts_among_others(const fs::path& path, const data::ReadRequest& request,
+                               Origin origin) {
+  constexpr std::uintmax_t kSmallBytes = 1 << 19;
+  std::error_code absent;
+  if (fs::file_size(path, absent) > kSmallBytes) return parts_of(path, request, origin);
+  data::Part whole{{}, {}, false, [=, &request] { return parts_of(path, request, origin); }};
+  return [part = std::optional(std::move(whole))]() mutable { return std::exchange(part, {}); };
+}
+
 class FileSource final : public data::Source {
  public:
   FileSource(fs::path folder, std::vector<std::string> names, Origin origin)
@@ -61,7 +72,8 @@ class FileSource final : public data::Source {
   data::Parts open(const data::ReadRequest& request) const override {
     return [&request, origin = origin_, paths = files(), next = std::size_t{0},
             parts = data::Parts()]() mutable -> std::optional<data::Part> {
-      for (;; parts = parts_of(paths[next++], request, origin)) {
+      const auto open = paths.size() > 1 ? parts_among_others : parts_of;
+      for (;; parts = open(paths[next++], request, origin)) {
         if (auto part = parts ? parts() : std::nullopt) return part;
         if (next == paths.size()) return std::nullopt;
       }

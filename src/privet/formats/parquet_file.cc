@@ -6,7 +6,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <parquet/arrow/reader.h>
-#include <parquet/arrow/schema.h>
 #include <parquet/column_page.h>
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
@@ -61,11 +60,6 @@ class Reordered final : public arrow::RecordBatchReader {
   std::int64_t rows_left_;
 };
 
-void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
-  if (field.is_leaf()) leaves.push_back(field.column_index);
-  for (const auto& child : field.children) add_leaves(child, leaves);
-}
-
 // Where some pages are plain, asking for a dictionary would make Arrow build an ever larger one.
 bool is_all_dictionary(const parquet::ColumnChunkMetaData& chunk) {
   const auto& pages = chunk.encoding_stats();
@@ -110,11 +104,15 @@ class ParquetFile {
   explicit ParquetFile(std::filesystem::path path) : path_(std::move(path)) {
     guarded([&] {
       open_input();
-      const auto reader = open_reader(parquet::ArrowReaderProperties());
-      metadata_ = reader->parquet_reader()->metadata();
-      for (const auto& field : reader->manifest().schema_fields) {
-        names_.push_back(field.field->name());
-        add_leaves(field, leaves_.emplace_back());
+      metadata_ = parquet::ParquetFileReader::Open(input_)->metadata();
+      const parquet::SchemaDescriptor& schema = *metadata_->schema();
+      for (int leaf = 0; leaf < schema.num_columns(); ++leaf) {
+        const parquet::schema::Node* field = schema.GetColumnRoot(leaf);
+        if (leaf == 0 || field != schema.GetColumnRoot(leaf - 1)) {
+          names_.push_back(field->name());
+          leaves_.emplace_back();
+        }
+        leaves_.back().push_back(leaf);
       }
     });
   }
