@@ -1,6 +1,6 @@
 #include "privet/cli/release_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -19,28 +19,42 @@ std::string rough(const Json& number) {
                                                           : fmt::format("{:.4g}", value);
 }
 
+// An answer may have millions of cells, so these keep clear of the library's iterators and writer.
+const Json::object_t& fields_of(const Json& object) {
+  return object.get_ref<const Json::object_t&>();
+}
+
+std::string cell_text(const Json& cell) {
+  return cell.is_number_integer() ? fmt::to_string(cell.get<std::int64_t>()) : plain(cell);
+}
+
+Row row_text(const Json::object_t& row, std::size_t cells) {
+  const Json& low = row.at("low");
+  const Json& high = row.at("high");
+  const bool is_whole =
+      row.at("value").is_number_integer() && low.is_number_integer() && high.is_number_integer();
+  Row line;
+  line.reserve(cells);
+  for (const auto& key : fields_of(row.at("key"))) line.push_back(cell_text(key.second));
+  for (const auto& [name, cell] : row) {
+    if (cell.is_object()) continue;
+    const bool is_estimate = !is_whole && (name == "value" || name == "low" || name == "high");
+    line.push_back(is_estimate ? report::rounded_bare(cell, high.get<double>() - low.get<double>())
+                               : cell_text(cell));
+  }
+  return line;
+}
+
 std::string rows_text(const Json& release) {
   const Json& rows = release["rows"];
   if (rows.empty()) return "No group can be shown.\n";
   std::vector<Row> table(1);
+  table.reserve(rows.size() + 1);
   for (const Json& key : release["keys"]) table[0].push_back(key);
-  for (const auto& field : rows[0].items()) {
-    if (field.key() != "key") table[0].push_back(field.key());
+  for (const auto& field : fields_of(rows[0])) {
+    if (field.first != "key") table[0].push_back(field.first);
   }
-  for (const Json& row : rows) {
-    Row& line = table.emplace_back();
-    const double width = row["high"].get<double>() - row["low"].get<double>();
-    const bool is_whole = row["value"].is_number_integer() && row["low"].is_number_integer() &&
-                          row["high"].is_number_integer();
-    for (const Json& key : row["key"]) line.push_back(plain(key));
-    for (const auto& field : row.items()) {
-      const std::string& name = field.key();
-      const bool is_estimate = !is_whole && (name == "value" || name == "low" || name == "high");
-      if (name != "key")
-        line.push_back(is_estimate ? report::rounded_bare(field.value(), width)
-                                   : plain(field.value()));
-    }
-  }
+  for (const Json& row : rows) table.push_back(row_text(fields_of(row), table[0].size()));
   return table_text(table);
 }
 

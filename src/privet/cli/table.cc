@@ -24,15 +24,15 @@ std::string table_text(const std::vector<Row>& rows) {
     }
   }
   std::string text;
+  std::string line;
   for (const Row& row : rows) {
-    std::string line;
+    line.clear();
     for (std::size_t at = 0; at < row.size(); ++at) {
       line += row[at];
       line.append(2 + widths[at] - std::min(widths[at], characters_in(row[at])), ' ');
     }
-    std::ranges::replace_if(line, absl::ascii_iscntrl, ' ');
-    absl::StripTrailingAsciiWhitespace(&line);
-    text += line + "\n";
+    std::ranges::replace_if(line, [](char c) { return absl::ascii_iscntrl(c); }, ' ');
+    text.append(line, 0, line.find_last_not_of(' ') + 1) += '\n';
   }
   return text;
 }

@@ -171,7 +171,8 @@ bool GroupIndex::precedes(std::uint32_t a, std::uint32_t b) const {
 }
 
 Json GroupIndex::key(std::uint32_t group) const {
-  Json key = Json::object();
+  Json::object_t key;
+  key.reserve(grouping_.columns().size());
   if (const auto size = grouping_.size()) {
     std::int64_t stride = *size;
     for (const data::Column& column : grouping_.columns()) {

@@ -53,11 +53,24 @@ void change_rows(Json& release, const PostProcessing& asked) {
   }
 }
 
-template <typename Cell>
-data::TableColumn column_of(std::string name, const Json& rows, const Json::json_pointer& field) {
-  std::vector<Cell> cells;
-  for (const Json& row : rows) cells.push_back(row[field].get<Cell>());
-  return {std::move(name), std::move(cells)};
+using Cells = std::vector<const Json*>;
+
+template <typename Value>
+std::vector<Value> values_of(const Cells& cells) {
+  std::vector<Value> values;
+  values.reserve(cells.size());
+  for (const Json* cell : cells) values.push_back(cell->get<Value>());
+  return values;
+}
+
+data::TableColumn column_of(std::string name, const Cells& cells, bool is_key) {
+  if (cells.empty() ? is_key : cells.front()->is_string()) {
+    return {std::move(name), values_of<std::string>(cells)};
+  }
+  if (is_key && std::ranges::all_of(cells, &Json::is_number_integer)) {
+    return {std::move(name), values_of<std::int64_t>(cells)};
+  }
+  return {std::move(name), values_of<double>(cells)};
 }
 
 }  // namespace
@@ -102,21 +115,17 @@ data::Table table_of(const Json& release) {
     }
   }
   data::Table table;
-  const auto add = [&](const std::string& name, const Json::json_pointer& field, bool is_key) {
-    const auto is_whole = [&](const Json& row) { return row[field].is_number_integer(); };
-    if (rows.empty() ? is_key : rows.front()[field].is_string()) {
-      table.push_back(column_of<std::string>(name, rows, field));
-    } else if (is_key && std::ranges::all_of(rows, is_whole)) {
-      table.push_back(column_of<std::int64_t>(name, rows, field));
-    } else {
-      table.push_back(column_of<double>(name, rows, field));
-    }
+  const auto add = [&](const std::string& name, const std::string& field, bool is_key) {
+    Cells cells;
+    cells.reserve(rows.size());
+    for (const Json& row : rows) cells.push_back(&(is_key ? row.at("key") : row).at(field));
+    table.push_back(column_of(name, cells, is_key));
   };
   for (const std::string key : release["keys"]) {
     const bool clashes = std::ranges::find(fields, key) != fields.end();
-    add(clashes ? key + "_key" : key, Json::json_pointer("/key") / key, true);
+    add(clashes ? key + "_key" : key, key, true);
   }
-  for (const std::string& field : fields) add(field, Json::json_pointer() / field, false);
+  for (const std::string& field : fields) add(field, field, false);
   return table;
 }
 

@@ -93,15 +93,17 @@ std::vector<Row> measure(const Design& design, const Measurement& measurement, c
 }
 
 Json row_json(Json key, const Row& row, bool is_date) {
-  Json json = Json::object();
-  json["key"] = std::move(key);
-  json["value"] = json_number(row.estimate.value);
-  json["low"] = json_number(row.estimate.low);
-  json["high"] = json_number(row.estimate.high);
-  if (row.numerator) json["numerator"] = json_number(*row.numerator);
-  if (row.count) json[row.numerator ? "denominator" : "count"] = json_number(*row.count);
-  if (is_date) json["date"] = data::date_text(std::round(row.estimate.value));
-  return json;
+  Json::object_t fields;
+  fields.reserve(4 + (row.numerator ? 1 : 0) + (row.count ? 1 : 0) + (is_date ? 1 : 0));
+  fields.emplace_back("key", std::move(key));
+  fields.emplace_back("value", json_number(row.estimate.value));
+  fields.emplace_back("low", json_number(row.estimate.low));
+  fields.emplace_back("high", json_number(row.estimate.high));
+  if (row.numerator) fields.emplace_back("numerator", json_number(*row.numerator));
+  if (row.count)
+    fields.emplace_back(row.numerator ? "denominator" : "count", json_number(*row.count));
+  if (is_date) fields.emplace_back("date", data::date_text(std::round(row.estimate.value)));
+  return fields;
 }
 
 Json rows_json(const data::Dataset& dataset, const Release& release, std::span<const Row> rows,
@@ -109,7 +111,8 @@ Json rows_json(const data::Dataset& dataset, const Release& release, std::span<c
   const bool is_date =
       release.needs_bounds() && dataset.column(*release.column).as<data::DateColumn>() != nullptr;
   const std::size_t each = std::max<std::size_t>(release.q.size(), 1);
-  Json json = Json::array();
+  Json::array_t json;
+  json.reserve(rows.size());
   for (std::size_t at = 0; at < rows.size(); ++at) {
     Json key = index.key(groups[at / each]);
     if (release.statistic == Statistic::kQuantile) key["q"] = to_double(release.q[at % each]);
