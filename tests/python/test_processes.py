@@ -6,6 +6,7 @@ import copy
 import multiprocessing
 import pickle
 import signal
+import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -108,6 +109,15 @@ def test_ctrl_c_stops_an_audit_and_the_accountant(visits):
     with ctrl_c_once(soon) as caught:
         privet.epsilon(events=events, delta=1e-5, plot="curve.svg")
     assert caught.value.__notes__ == ["Nothing was charged."]
+
+
+def test_ctrl_c_ends_a_wait_for_a_locked_ledger(visits):
+    with contextlib.closing(sqlite3.connect(visits.ledger.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with ctrl_c_once(soon) as caught:
+            visits.count(epsilon=1)
+    assert "locked" in caught.value.__notes__[0]
+    assert visits.ledger.entries == []
 
 
 def answered(dataset):

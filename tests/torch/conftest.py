@@ -150,7 +150,8 @@ class Lab:
             child.join(60)
             child.kill()
         results = [torch.load(path) if path.exists() else (None, None) for path in paths]
-        assert [failure for _, failure in results if failure] == []
+        failures = [failure for _, failure in results if failure]
+        assert not failures, failures[0]
         return [result for result, _ in results]
 
 

@@ -1,10 +1,13 @@
 """The ledger's side: what is charged and when, and that no more steps are ever taken."""
 
+import contextlib
 import copy
 import json
 import os
 import pickle
 import signal
+import sqlite3
+import time
 
 import pytest
 import torch
@@ -28,6 +31,24 @@ def test_the_whole_run_is_charged_at_its_first_step(lab):
     assert entry["stages"][0]["events"][0]["noise_multiplier"] == job.optimizer.noise_multiplier
     job.take(19)
     assert len(job.ledger.entries) == 1
+
+
+def test_ctrl_c_ends_a_wait_for_a_locked_ledger(lab):
+    def work():
+        job = lab.start()
+        lab.loss(job.model, next(iter(job.loader))).backward()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with contextlib.closing(sqlite3.connect(job.ledger.path)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+                if os.fork() == 0:  # A step keeps the GIL, so no thread could press it.
+                    time.sleep(0.3)
+                    os.kill(os.getppid(), signal.SIGINT)
+                    os._exit(0)
+                job.optimizer.step()
+        return job.ledger.entries
+
+    assert lab.in_processes(work) == [[]]
 
 
 def test_microbatches_are_accounted_as_one_batch(lab):

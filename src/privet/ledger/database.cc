@@ -7,11 +7,10 @@
 #include <utility>
 
 #include "privet/ledger/entry.h"
+#include "privet/ledger/lock_wait.h"
 
 namespace privet::ledger {
 namespace {
-
-constexpr int kPatienceMilliseconds = 120'000;
 
 struct Binder {
   sqlite3_stmt* statement;
@@ -41,7 +40,7 @@ Database::Database(std::string path) : path_(std::move(path)), connection_(nullp
   const int result = sqlite3_open_v2(path_.c_str(), &connection, SQLITE_OPEN_READWRITE, nullptr);
   connection_.reset(connection);
   check(result);
-  check(sqlite3_busy_timeout(connection, kPatienceMilliseconds));
+  check(sqlite3_busy_handler(connection, wait_for_lock, nullptr));
   // The rollback journal keeps the ledger one file that is safe to copy. There, deleting the
   // journal is the commit, and only EXTRA syncs that, so that a power cut cannot undo a charge.
   script("PRAGMA synchronous = EXTRA");

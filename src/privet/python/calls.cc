@@ -75,7 +75,11 @@ nb::object reworded(const std::exception& error) {
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise = [](const char* type, const std::exception& error) {
-    PyErr_SetObject(errors().attr(type).ptr(), reworded(error).ptr());
+    try {
+      PyErr_SetObject(errors().attr(type).ptr(), reworded(error).ptr());
+    } catch (nb::python_error& raised) {  // By the handler of a signal that was waiting.
+      raised.restore();
+    }
   };
   try {
     std::rethrow_exception(thrown);

@@ -93,12 +93,12 @@ void bind_tables(nb::module_& module) {
                   [](const nb::bytes& bytes) {
                     return train::model_from_bytes({bytes.c_str(), bytes.size()});
                   })
-      .def_static(
-          "of_entry",
-          [](const data::Dataset& dataset, const std::string& entry) {
-            return train::model_from_bytes(curator::show(dataset, entry).attachment);
-          },
-          without_gil)
+      .def_static("of_entry",
+                  [](const data::Dataset& dataset, const std::string& entry) {
+                    std::string bytes;
+                    interruptibly([&] { bytes = curator::show(dataset, entry).attachment; });
+                    return train::model_from_bytes(bytes);
+                  })
       .def("to_bytes",
            [](const train::Model& model) {
              const std::string bytes = train::model_bytes(model);

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "privet/curator/external_run.h"
+#include "privet/ledger/lock_wait.h"
 #include "privet/python/bindings.h"
 #include "privet/python/calls.h"
 #include "privet/python/torch_threads.h"
@@ -107,15 +108,28 @@ void bind_steps(nb::module_& module) {
           "In place of release.");
 }
 
+// Lets Ctrl-C end a wait for the ledger. Python's handler runs only once the call has returned.
+struct HeedsCtrlC {
+  HeedsCtrlC() {
+    ledger::stop_poll = [] {
+      if (PyOS_InterruptOccurred() == 0) return false;
+      PyErr_SetInterrupt();  // Looking has cleared it.
+      return true;
+    };
+  }
+  ~HeedsCtrlC() { ledger::stop_poll = nullptr; }
+};
+
 // These keep the GIL, so that a checkpoint or a finalizer on another thread cannot meet a step.
 void bind_account(nb::module_& module) {
+  const nb::call_guard<HeedsCtrlC> heeds_ctrl_c;
   nb::class_<ExternalRun>(module, "TorchAccount")
       .def(
           "__init__",
           [](ExternalRun* self, const data::Dataset& dataset, const Flags& flags) {
             new (self) ExternalRun(dataset, options_from(flags));
           },
-          "dataset"_a, "flags"_a)
+          "dataset"_a, "flags"_a, heeds_ctrl_c)
       .def("statement", [](const ExternalRun& run) { return json_text(run.statement()); })
       .def_prop_ro("steps_used_before", &ExternalRun::steps_used_before)
       .def_prop_ro("identity",
@@ -125,8 +139,8 @@ void bind_account(nb::module_& module) {
       .def(
           "begin_step",
           [](ExternalRun& run, ExternalSteps& steps) { run.begin_step(steps.mechanism()); },
-          "steps"_a)
-      .def("settle", &ExternalRun::settle);
+          "steps"_a, heeds_ctrl_c)
+      .def("settle", &ExternalRun::settle, heeds_ctrl_c);
 }
 
 }  // namespace
