@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from privet import InputError
 
 from .batches import take_rows
 from .passes import log
-from .randomness import SecretSeeds
+from .randomness import SecretSeeds, start_worker
 from .run import Microbatch, Rows, Run
 
 _END = object()
@@ -46,8 +47,8 @@ def require_replaceable(loader: data.DataLoader[Any], has_people: bool) -> None:
     if len(dataset) == 0:
         raise InputError("the loader's dataset has no rows")
     resampled = isinstance(sampler, data.RandomSampler) and sampler.replacement
-    partial = not isinstance(sampler, data.DistributedSampler) and len(sampler) != len(dataset)  # type: ignore[arg-type]
-    if type(sampler) not in _REPLACED or resampled or partial:
+    cut = not isinstance(sampler, data.DistributedSampler) and len(sampler) != len(dataset)  # type: ignore[arg-type]
+    if type(sampler) not in _REPLACED or resampled or cut:
         raise InputError(
             f"the loader's {type(sampler).__name__} would be lost: the guarantee needs every unit "
             "to be in a batch independently, at one rate. Leave the sampler out. For a part of the "
@@ -133,12 +134,14 @@ class _Feed:
 
 class _Collator:
     """A loader like the user's, whose workers may read ahead. With secret seeds, those serve the
-    dataset's own randomness, and the workers' generators are seeded from them."""
+    dataset's own randomness, here and in the workers."""
 
     def __init__(self, loader: data.DataLoader[Any], hides_seeds: bool) -> None:
         self._hides_seeds = hides_seeds
         self._feed = _Feed()
         settings = {name: getattr(loader, name) for name in _KEPT_SETTINGS}
+        if hides_seeds:
+            settings["worker_init_fn"] = partial(start_worker, loader.worker_init_fn)
         self._loader = data.DataLoader(loader.dataset, batch_sampler=self._feed, **settings)
 
     def load(self, wanted: Iterator[Rows]) -> Iterator[Any]:
