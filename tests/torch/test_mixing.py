@@ -1,12 +1,16 @@
 """Examples must not affect each other: not in a layer, a buffer or the loss."""
 
 import copy
+import random
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.nn import functional
-from torch.utils.data import TensorDataset
+from torch.utils.checkpoint import checkpoint
+from torch.utils.data import DataLoader, TensorDataset
 
 import privet
 from privet.torch import check
@@ -58,6 +62,11 @@ def token_mean(model, batch):
 def masked_mean(model, batch):
     losses, mask = token_losses(model, batch)
     return losses.sum() / mask.sum()
+
+
+def sum_of_shares(model, batch):
+    losses, mask = token_losses(model, batch)
+    return (losses / mask.sum()).sum()
 
 
 def counted_mean(model, batch):
@@ -129,6 +138,39 @@ def test_a_known_seed_does_not_fix_dropout_and_still_holds_afterwards(lab):
     assert one[1] == other[1]
 
 
+def follows_from_seed():
+    """Whether the generator's next numbers are among those that its seed of 32 bits gives."""
+    seeded = torch.Generator().manual_seed(torch.initial_seed())
+    return bool((torch.rand(1000, generator=seeded).unfold(0, 2, 1) == torch.rand(2)).all(1).any())
+
+
+def test_dropout_does_not_follow_from_a_seed_that_could_be_guessed(lab):
+    job, seen = lab.start(batch_size=40), []
+    assert follows_from_seed()
+    job.model[0].register_forward_hook(lambda *_: seen.append(follows_from_seed()))
+    job.take()
+    assert seen == [False]
+
+
+def seed_all(_):
+    for seed in (torch.manual_seed, np.random.seed, random.seed):
+        seed(1)
+
+
+def test_augmentation_in_workers_does_not_follow_from_a_seed(lab):
+    def draws():
+        def collate(_):
+            return follows_from_seed(), np.random.rand(), random.random()  # noqa: NPY002
+
+        settings = {"collate_fn": collate, "num_workers": 1, "worker_init_fn": seed_all}
+        return next(iter(lab.start(loader=DataLoader(lab.data(), 40, **settings)).loader))
+
+    one, other = draws(), draws()
+    assert not one[0]
+    assert one[1] != other[1]
+    assert one[2] != other[2]
+
+
 def test_a_refused_loss_has_no_step_and_troubles_no_other_model(lab):
     job = lab.start(tagger(), sentences(), 6)
     loss = masked_mean(job.model, next(iter(job.loader)))
@@ -162,13 +204,132 @@ def test_class_weights_are_not_divided_by_those_of_the_batch(lab):
     assert lab.close(job.gradient, alone / 40)
 
 
-@pytest.mark.parametrize("loss", [masked_mean, counted_mean, selected_mean, selected_targets])
+@pytest.mark.parametrize(
+    "loss", [masked_mean, sum_of_shares, counted_mean, selected_mean, selected_targets]
+)
 def test_other_means_over_all_tokens_are_refused_unless_rows_go_alone(lab, loss):
     job = lab.start(tagger(), sentences(), 6)
     with pytest.raises(privet.InputError, match="one loss for each example"):
         job.take(1, loss)
     assert job.ledger.entries == []
     lab.start(tagger(), sentences(), 6, microbatch_size=1).take(1, loss)
+
+
+def weighted_by_gradient(model, batch):
+    losses, mask = token_losses(model, batch)
+    losses.backward(mask / mask.sum())
+
+
+def on_another_thread(model, batch):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(masked_mean(model, batch).backward).result()
+
+
+def in_a_reentrant_checkpoint(model, batch):
+    def head(hidden):
+        return functional.cross_entropy(model[1](hidden).mT, batch[1])
+
+    checkpoint(head, model[0](batch[0]), use_reentrant=True).backward()
+
+
+def without_calling_the_model(model, batch):
+    flat_token_mean(lambda x: model[1].forward(model[0].forward(x)), batch).backward()
+
+
+@pytest.mark.parametrize(
+    ("loop", "cause"),
+    [
+        (lambda *each: torch.autograd.backward(masked_mean(*each)), "divided by a tensor"),
+        (lambda *each: torch.autograd.backward([selected_mean(*each)]), "over a selection"),
+        (weighted_by_gradient, "given a gradient"),
+        (in_a_reentrant_checkpoint, "reentrant checkpoint"),
+        (on_another_thread, "did not see"),
+        (without_calling_the_model, "did not see"),
+    ],
+)
+def test_no_other_way_to_a_backward_pass_lets_a_loss_mix_examples(lab, loop, cause):
+    def take(job):
+        for batch in job.loader:
+            loop(job.model, batch)
+            job.optimizer.step()
+
+    job = lab.start(tagger(), sentences(), 6)
+    with pytest.raises(privet.InputError, match=cause):
+        take(job)
+    assert job.ledger.entries == []
+    take(lab.start(tagger(), sentences(), 6, microbatch_size=1))
+
+
+def test_autograds_backward_serves_as_the_method_does(lab):
+    model = lab.model()
+    model[1] = Applying(lambda _, x: checkpoint(torch.tanh, x, use_reentrant=True))
+    job = lab.start(model, batch_size=40, noise_multiplier=0)
+    half = lab.loss(job.model, next(iter(job.loader))) / 2
+    torch.autograd.backward([half, half])
+    job.optimizer.step()
+    alone = lab.clipped_sum(lab.model(), [lab.data()[[row]] for row in range(40)], 1)
+    assert lab.close(job.gradient, alone / 40)
+
+
+@pytest.mark.parametrize("rows", [4, 6])
+def test_targets_that_are_flattened_with_time_first_are_refused(lab, rows):
+    def loss(model, batch, order=lambda each: each):
+        scores, targets = order(model(batch[0].T)), order(batch[1].T)
+        return functional.cross_entropy(scores.flatten(0, 1), targets.flatten())
+
+    data = sentences(rows)
+    job = lab.start(tagger(), data, rows, noise_multiplier=0)
+    with pytest.raises(privet.InputError, match="each row's targets together"):
+        job.take(1, loss)
+    job.take(1, lambda *each: loss(*each, lambda tensor: tensor.transpose(0, 1)))
+    alone = lab.clipped_sum(tagger(), [data[[row]] for row in range(rows)], 1, loss)
+    assert lab.close(job.gradient, alone / rows)
+
+
+class Sorting(nn.Module):
+    """Sorts its rows by a key, such as their lengths, and puts them back in order."""
+
+    def __init__(self, move, inner):
+        super().__init__()
+        self.move, self.inner = move, inner
+        self.first, self.last = nn.Linear(4, 4), nn.Linear(4, 3)
+        self.keys = list(range(40))
+
+    def forward(self, x):
+        order = sorted(range(len(x)), key=self.keys.__getitem__)
+        back = sorted(range(len(x)), key=order.__getitem__)
+        return self.last(self.move(self.inner(self.move(self.first(x), order)), back))
+
+
+MOVES = {
+    "list": lambda x, order: x[order],
+    "array": lambda x, order: x[np.array(order), :],
+    "select": lambda x, order: x.index_select(0, index=torch.tensor(order)),
+    "gather": lambda x, order: x.gather(0, torch.tensor(order).argsort().expand(4, -1).T),
+}
+
+
+@pytest.mark.parametrize("called", [True, False], ids=["called", "forward"])
+@pytest.mark.parametrize("name", MOVES)
+def test_sorting_is_refused_when_it_first_moves_a_row(lab, name, called):
+    def loss(model, batch):
+        return lab.loss(model if called else model.forward, batch)
+
+    job = lab.start(Sorting(MOVES[name], nn.Linear(4, 4)), batch_size=40)
+    job.take(2, loss)
+    job.model.keys[20:22] = 21, 20
+    with pytest.raises(privet.InputError, match="Do not sort"):
+        job.take(1, loss)
+
+
+def test_sorting_around_a_frozen_layer_does_no_harm(lab):
+    model = Sorting(MOVES["list"], nn.Tanh())
+    job = lab.start(model, batch_size=40, noise_multiplier=0)
+    job.take()
+    model.keys.reverse()
+    alone = lab.clipped_sum(model, [lab.data()[[row]] for row in range(40)], 1)
+    job.take()
+    assert lab.close(job.gradient, alone / 40)
 
 
 def root_of_mean(output, y):

@@ -45,3 +45,18 @@ def test_the_update_is_that_of_brute_force(lab, reduction, checkpointed):
     job.take(1, loss)
     assert lab.close(job.gradient, alone / ROWS)
     assert ({"_FrozenLinearBackward", "_InBlocksBackward"} <= nodes) != checkpointed
+
+
+def test_a_gradient_penalty_has_its_second_derivatives(lab):
+    def loss(model, batch):
+        hidden = model[0](batch[0])
+        mean = functional.cross_entropy(model[1](hidden).flatten(0, 1), batch[1].flatten())
+        return mean + 100 * torch.autograd.grad(mean, hidden, create_graph=True)[0].square().sum()
+
+    torch.manual_seed(1)
+    data = TensorDataset(torch.randn(1, ROWS * LENGTH, 3), torch.randint(WORDS, (1, ROWS * LENGTH)))
+    model = nn.Sequential(nn.Linear(3, 2), nn.Linear(2, WORDS, bias=False).requires_grad_(False))
+    alone = lab.clipped_sum(model, [data[:]], 10, loss)
+    job = lab.start(model, data, 1, noise_multiplier=0, max_grad_norm=10, microbatch_size=1)
+    job.take(1, loss)
+    assert lab.close(job.gradient, alone)

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .gradients.nests import tensors_in
+
 
 def map_columns(function: Callable[[Any], Any], batch: Any) -> Any:
     """A copy of the nest, with the function applied to each tensor, array or list of scalars."""
@@ -33,18 +35,6 @@ def map_columns(function: Callable[[Any], Any], batch: Any) -> Any:
             batch, **{name: map_columns(function, getattr(batch, name)) for name in fields}
         )
     return batch
-
-
-def tensors_in(batch: Any) -> list[Tensor]:
-    if isinstance(batch, Tensor):
-        return [batch]
-    if isinstance(batch, Mapping):
-        batch = list(batch.values())
-    elif dataclasses.is_dataclass(batch):
-        batch = [getattr(batch, field.name) for field in dataclasses.fields(batch)]
-    if isinstance(batch, tuple | list):
-        return [tensor for item in batch for tensor in tensors_in(item)]
-    return []
 
 
 def take_rows(batch: Any, rows: int, chosen: list[int]) -> Any:

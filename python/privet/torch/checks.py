@@ -11,8 +11,10 @@ from torch.overrides import TorchFunctionMode
 
 from privet import InputError
 
-from .batches import take_rows, tensors_in
-from .losses import PER_EXAMPLE, LossGuard
+from .batches import take_rows
+from .gradients.nests import tensors_in
+from .guard import Guard
+from .losses import PER_EXAMPLE
 from .models import State, require_supported
 from .passes import Passes
 from .run import open_runs
@@ -175,7 +177,7 @@ class _Trial:
             stack.enter_context(_same_randomness(self._model))
             stack.enter_context(self._precision)
             if rewritten:
-                guard = LossGuard(len(chosen), None, lambda loss: loss)
+                guard = Guard(len(chosen))
                 guard.enter()
                 stack.callback(guard.leave)
             value = self._loss_of(batch)

@@ -1,35 +1,19 @@
-"""Keeps the loss a sum of terms that each depend on one example.
+"""Whether a loss is a sum of terms that each depend on one example.
 
 Clipping bounds a unit's own gradient. If the unit also changes the others' gradients, as through a
 divisor that counts the batch's tokens, their sum can move by far more than the clip norm.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.autograd.graph import Node
-from torch.nn import functional
-from torch.overrides import TorchFunctionMode
 
 from privet import InputError
 
 from .gradients.tracing import leaves_below
-from .wide_scores import cross_entropies, is_wide_loss, linear
-
-_LIKELIHOODS = (functional.cross_entropy, functional.nll_loss)
-_DIVISIONS = (Tensor.div, Tensor.div_, Tensor.__truediv__, Tensor.__itruediv__, torch.div)
-_DISTANCES = (
-    functional.mse_loss,
-    functional.l1_loss,
-    functional.smooth_l1_loss,
-    functional.huber_loss,
-)
-_WATCHED = set(
-    map(id, (*_LIKELIHOODS, *_DIVISIONS, *_DISTANCES, functional.linear, Tensor.backward))
-)
 
 _REFUSAL = "privet refusal"  # A key in the metadata of a node that the loss must not depend on.
 _ADDITIVE = tuple(f"{name}Backward" for name in ("Add", "Sub", "Rsub", "Neg", "ToCopy", "Clone"))
@@ -44,11 +28,11 @@ PER_EXAMPLE = (
     "Compute one loss for each example, as in (losses * mask).sum(1) / mask.sum(1).clamp(min=1), "
     "and take the mean of those."
 )
-_BATCH_DIVISOR = (
+BATCH_DIVISOR = (
     "the loss is divided by a tensor, such as the number of tokens in the batch, so each example "
     f"changes the others' gradients. {PER_EXAMPLE} Write a constant divisor as a Python number."
 )
-_SELECTION = (
+SELECTION = (
     "the loss is a mean over a selection from the batch, so each example changes the others' "
     f"gradients. {PER_EXAMPLE} cross_entropy may be given all positions, with ignore_index."
 )
@@ -57,7 +41,7 @@ _NOT_LINEAR = (
     "example changes the others' gradients. Compute it for each example, as from a loss with "
     'reduction="none", and take the mean of those.'
 )
-_BROADCAST = (
+BROADCAST = (
     "the loss is given a column and a vector, so it compares each example's output with every "
     "example's target. Give them the same shape, as with output.squeeze(1)."
 )
@@ -70,6 +54,14 @@ _NOT_A_SUM = (
     'the loss is a mean over the batch, but loss_reduction is "sum". Pass loss_reduction="mean", '
     'or give the loss reduction="sum".'
 )
+_GIVEN_GRADIENT = (
+    "backward() was given a gradient, whose weights may let each example change the others' "
+    "gradients. Make them part of the loss, and call backward() on that one number."
+)
+_HIDDEN = (
+    "the loss is computed inside a reentrant checkpoint, which hides whether it mixes examples. "
+    "Pass use_reentrant=False, or return one loss for each example and take their mean outside."
+)
 _OUTSIDE = (
     "the loss depends on a trainable parameter outside the module that make_private was given, so "
     "its gradient would be neither clipped nor noised. Put all that is trained into that module "
@@ -77,107 +69,35 @@ _OUTSIDE = (
 )
 
 
-class LossGuard(TorchFunctionMode):
-    """Between a microbatch's forward pass and its step: makes the likelihood losses per-example,
-    and refuses in `backward()` the commonest losses that are not."""
+class LossJudge:
+    """Refuses the commonest losses that mix examples, by their graphs."""
 
-    def __init__(
-        self,
-        rows: int,
-        loss_reduction: str | None,
-        before_backward: Callable[[Tensor], Tensor],
-        model: nn.Module | None = None,
-    ) -> None:
+    def __init__(self, rows: int, loss_reduction: str | None, model: nn.Module | None) -> None:
         """Without a reduction no loss counts as mixing, which suits microbatches of one row. With
-        a model, the whole graph is searched for parameters that are not its own.
-        `before_backward` takes the loss, and gives the one to start from."""
-        self._model = model
+        a model, the whole graph is searched for parameters that are not its own."""
         self._rows = rows
         self._loss_reduction = loss_reduction
-        self._before_backward = before_backward
-        self.active = True
+        self._model = model
 
-    def enter(self) -> None:
-        """Displaces any other guard: one that an error left behind would judge by other rows."""
-        for mode in torch.overrides._get_current_function_mode_stack():  # type: ignore[no-untyped-call]
-            if isinstance(mode, LossGuard):
-                mode.leave()
-        self.__enter__()  # type: ignore[no-untyped-call]
-
-    def leave(self) -> None:
-        """Unlike __exit__, this is safe where the guard is not on top of this thread's modes."""
-        self.active = False
-        current = torch.overrides._get_current_function_mode
-        while isinstance(top := current(), LossGuard) and not top.active:  # type: ignore[no-untyped-call]
-            top.__exit__(None, None, None)  # type: ignore[no-untyped-call]
-
-    def __torch_function__(
-        self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
-    ) -> Any:
-        if id(function) not in _WATCHED or not self.active:
-            return function(*args, **kwargs) if kwargs else function(*args)
-        kwargs = kwargs or {}
-        if function is functional.linear:
-            return linear(*args, **kwargs)
-        if function in _LIKELIHOODS:
-            return self._likelihood(function, *args, **kwargs)
-        if function in _DIVISIONS:
-            result = function(*args, **kwargs)
-            by_tensor = len(args) > 1 and isinstance(args[1], Tensor) and not args[1].requires_grad
-            return _marked(result, _BATCH_DIVISOR) if by_tensor and result.dim() == 0 else result
-        if function in _DISTANCES:
-            result = function(*args, **kwargs)
-            crossed = {args[0].shape, args[1].shape} == {(self._rows,), (self._rows, 1)}
-            return _marked(result, _BROADCAST) if crossed and self._rows > 1 else result
-        loss = args[0]
-        if (root := loss.grad_fn) is not None:
-            self.active = False  # It stays so after a refusal, which no step will follow.
-            if self._model is not None:
-                _require_own_parameters(root, self._model)
-            if self._loss_reduction and loss.dim() == 0:
-                self._inspect(root, ())
-                self._require_linear(root)
-            self.active = True
-        return function(self._before_backward(loss), *args[1:], **kwargs)
-
-    def _likelihood(self, function: Any, scores: Tensor, target: Tensor, **options: Any) -> Any:
-        """PyTorch's mean divides by the batch's targets that count, or by their total weight. Here
-        each example is divided by the number of its own targets that count."""
-        if options["size_average"] is not None or options["reduce"] is not None:
-            options["reduction"] = torch.nn._reduction.legacy_get_string(
-                options.pop("size_average"), options.pop("reduce")
-            )
-        if scores.element_size() < 4 and scores.requires_grad:  # As autocast would.
-            scores = scores.float()
-            options["weight"] = None if options["weight"] is None else options["weight"].float()
-        wide = function is functional.cross_entropy and is_wide_loss(scores, target)
-        if wide and options["reduction"] == "none":
-            return cross_entropies(scores, target, **options)
-        if (
-            options["reduction"] != "mean"
-            or target.is_floating_point()  # Probabilities: the divisor is the number of rows.
-            or not (scores.requires_grad and torch.is_grad_enabled())
-        ):
-            return function(scores, target, **options)
-        targets = target.numel()
-        if targets == 0 or (len(target) if target.dim() else 1) % self._rows:
-            return _marked(function(scores, target, **options), _SELECTION)
-        plain = not wide and options["weight"] is None and not options.get("label_smoothing")
-        if plain and target.is_cpu and options["ignore_index"] not in target.numpy():
-            return function(scores, target, **options)  # The same, and small models feel the ops.
-        each = cross_entropies if wide else function
-        losses = each(scores, target, **options | {"reduction": "none"})
-        if targets > self._rows:
-            counts = (target != options["ignore_index"]).reshape(self._rows, -1).sum(1)
-            losses = losses.reshape(self._rows, -1).sum(1) / counts.clamp_(min=1)
-        return losses.mean()
+    def require_sound(self, loss: Tensor, has_gradient: bool) -> None:
+        """Of what a backward pass starts from, with a gradient of the caller's or without."""
+        if (root := loss.grad_fn) is None:
+            return
+        if self._model is not None:
+            _require_own_parameters(root, self._model)
+        if self._loss_reduction and has_gradient:
+            raise InputError(_GIVEN_GRADIENT)
+        if self._loss_reduction and loss.numel() == 1:
+            self._inspect(root, ())
+            self._require_linear(root)
 
     def _inspect(self, node: Node, factors: tuple[float, ...]) -> None:
         """Follows sums and constant multiples of scalars down to the reductions over the batch.
         What it does not know, it lets pass: `check` is the thorough test."""
-        if _REFUSAL in node.metadata:  # type: ignore[operator]
-            raise InputError(node.metadata[_REFUSAL])  # type: ignore[index]
+        _require_unmarked(node)
         name = node.name()
+        if name == "CheckpointFunctionBackward":
+            raise InputError(_HIDDEN)
         inputs = [each for each, _ in node.next_functions if each is not None]
         if name.startswith(_PRODUCTS) and len(inputs) == 1:
             first = node.next_functions[0][0] is not None
@@ -189,7 +109,7 @@ class LossGuard(TorchFunctionMode):
             for each in inputs:
                 self._inspect(each, factors)
         elif inputs:
-            self._judge(self._reduction_of(node, inputs[0].name()), factors)
+            self._judge(self._reduction_of(node, inputs[0]), factors)
 
     def _require_linear(self, root: Node) -> None:
         """Follows all arithmetic on scalars down to the reductions. A loop over the examples has
@@ -219,15 +139,16 @@ class LossGuard(TorchFunctionMode):
         shape = node._saved_self_sym_sizes
         return bool(shape) and shape[0] % self._rows == 0
 
-    def _reduction_of(self, node: Any, source: str) -> int | None:
-        name = node.name()
+    def _reduction_of(self, node: Any, reduced: Node) -> int | None:
+        name, source = node.name(), reduced.name()
         if not name.startswith(("MeanBackward", "SumBackward")):
             return getattr(node, "_saved_reduction", None)
+        _require_unmarked(reduced)
         over_rows = self._spans_rows(node)
         if name.startswith("Sum"):
             return _SUM if over_rows and not source.startswith(("Mean", "Div")) else None
         if not over_rows and source.startswith(("IndexBackward", "MaskedSelectBackward")):
-            raise InputError(_SELECTION)
+            raise InputError(SELECTION)
         return _MEAN if over_rows and not source.startswith(("Sum", "Mul")) else None
 
     def _judge(self, reduction: int | None, factors: tuple[float, ...]) -> None:
@@ -252,7 +173,13 @@ def _require_own_parameters(root: Node, model: nn.Module) -> None:
         raise InputError(_OUTSIDE)
 
 
-def _marked(result: Tensor, refusal: str) -> Tensor:
+def marked(result: Tensor, refusal: str) -> Tensor:
+    """The result, which is then refused as a loss, or as what a loss adds up."""
     if result.grad_fn is not None:
         result.grad_fn.metadata[_REFUSAL] = refusal  # type: ignore[index]
     return result
+
+
+def _require_unmarked(node: Node) -> None:
+    if _REFUSAL in node.metadata:  # type: ignore[operator]
+        raise InputError(node.metadata[_REFUSAL])  # type: ignore[index]

@@ -13,9 +13,11 @@ from torch.utils.hooks import RemovableHandle
 
 from privet import InputError
 
-from .batches import add_stand_in, drop_stand_in, tensors_in
+from .batches import add_stand_in, drop_stand_in
 from .gradients import UnitGradients
-from .losses import LossGuard
+from .gradients.nests import tensors_in
+from .guard import Guard
+from .losses import LossJudge
 from .models import State
 from .randomness import SecretSeeds
 from .ranks import silence
@@ -42,7 +44,7 @@ class Passes:
         self._checked_values = False
         self._rows: int | None = None
         self._hooks: list[RemovableHandle] = []
-        self._guard: LossGuard | None = None
+        self._guard: Guard | None = None
         self._before_backward: Callable[[], None] = lambda: None
         self._fresh: list[Tensor] = []
         self._spent: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
@@ -84,7 +86,8 @@ class Passes:
     def finish(self) -> Tensor | None:
         """Each unit's norm, or None for an empty batch. Raises InputError if the passes did
         anything that clipping would not cover."""
-        rows, bypassed = self._rows, self._guard is not None and not self._guard.active
+        rows, guard = self._rows, self._guard
+        bypassed = guard is not None and not guard.active
         self._stop_watching()
         self._state.require_unchanged()
         if bypassed:
@@ -103,8 +106,14 @@ class Passes:
             self._spent[id(tensor)] = tensor
         if not rows:
             return None
+        norms = self.gradients.norms()
+        if not (self._lone_rows or (guard is not None and guard.saw_backward)):
+            raise InputError(
+                "privet did not see the loss that this backward pass started from, so it may mix "
+                "examples. Call the model as model(x), and then loss.backward() on the same thread."
+            )
         self._checked_values = True
-        return self.gradients.norms()
+        return norms
 
     def end(self) -> None:
         self._stop_watching()
@@ -137,7 +146,8 @@ class Passes:
         if self._rows and not self._foreign:
             judged = None if self._lone_rows else self._loss_reduction
             searched = None if self._checked_values else self._model
-            self._guard = LossGuard(self._rows, judged, self._start_backward, searched)
+            judge = LossJudge(self._rows, judged, searched)
+            self._guard = Guard(self._rows, judge, self.gradients.locator, self._start_backward)
             self._guard.enter()
 
     def _start_backward(self, loss: Tensor) -> Tensor:

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn import functional
+
+from .gradients.autograd_state import in_checkpoint, in_transform
 
 WIDE = 1 << 22  # Values of the scores.
 _BLOCK = 1 << 19
@@ -36,8 +37,8 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and type(weight) is torch.nn.Parameter
         and not weight.requires_grad
         and weight.dim() == 2
-        and input.shape[:-1].numel() * len(weight) >= WIDE
         and _is_ordinary(input)
+        and input.shape[:-1].numel() * len(weight) >= WIDE
         and not torch.is_autocast_enabled("cpu")
     ):
         scores: Tensor = _FrozenLinear.apply(input, weight)
@@ -52,9 +53,10 @@ def _is_ordinary(tensor: Tensor) -> bool:
         and tensor.is_cpu
         and tensor.dtype is torch.float32
         and tensor.requires_grad
+        and not tensor.is_nested
         and torch.is_grad_enabled()
-        and torch._C._autograd._top_saved_tensors_default_hooks(False) is None
-        and not torch._C._are_functorch_transforms_active()
+        and not in_checkpoint()
+        and not in_transform()
     )
 
 
@@ -88,9 +90,11 @@ class _InBlocks(torch.autograd.Function):
         return torch.cat([losses_of(*block) for block in _blocks(scores, target)])
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None, None]:
         scores, target = ctx.saved_tensors
+        if torch.is_grad_enabled():  # For a second derivative, which the blocks would lose.
+            losses = ctx.losses_of(scores, target)
+            return torch.autograd.grad(losses, scores, outer, create_graph=True)[0], None, None
         gradient = _in_huge_pages(*scores.shape)
         for block, targets, outers, out in _blocks(scores, target, outer, gradient):
             with torch.enable_grad():

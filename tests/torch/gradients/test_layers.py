@@ -117,7 +117,7 @@ def test_embedding_bag(check):
 )
 def test_positions_that_all_rows_share(check, model_of, add, length):
     model = model_of(
-        lambda m, x: add(m.tokens(x), m.positions, torch.arange(x.shape[1])),
+        lambda m, x: add(m.tokens(x), m.positions, torch.arange(x.shape[1])).cumsum(1),
         tokens=nn.Embedding(5, 3),
         positions=nn.Embedding(2 * ROWS, 3),
     )

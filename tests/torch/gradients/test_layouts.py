@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+from dataclasses import dataclass
 
 import pytest
 import torch
@@ -40,11 +41,12 @@ def test_layout_is_found_and_then_remembered(brute, model_of, name, length):
 
 
 @pytest.mark.parametrize("length", [3, ROWS])
-def test_a_model_that_takes_and_gives_the_batch_second(brute, length):
+def test_a_model_that_takes_and_gives_the_batch_second(brute, model_of, length):
     def losses(model, x):
         return model(x.transpose(0, 1)).sin().sum((0, 2))
 
-    brute.check(nn.Linear(4, 2), [torch.randn(ROWS, length, 4)], losses)
+    model = model_of(lambda m, x: m.lin(x).cumsum(0), lin=nn.Linear(4, 2))
+    brute.check(model, [torch.randn(ROWS, length, 4)], losses)
 
 
 def test_layout_is_found_behind_weights_that_are_zero(brute, model_of):
@@ -105,6 +107,7 @@ def test_a_layer_that_is_first_used_in_a_later_batch(brute, model_of, rows):
     "function",
     [
         lambda m, x: m.head(x).transpose(0, 1).log_softmax(2),
+        lambda m, x: m.head(x.transpose(0, 1).contiguous()),
         lambda m, x: m.head(m.frozen(x.transpose(0, 1))[0]),
     ],
 )
@@ -117,6 +120,36 @@ def test_a_square_output_with_time_first_is_refused_until_its_axis_is_known(
         recorder.norms()
     for rows in (3, LENGTH):
         brute.check(model, [torch.randn(rows, LENGTH, 4)], by_time, into=recorder)
+
+
+@pytest.mark.parametrize(
+    "losses",
+    [
+        lambda m, x: m(x.transpose(0, 1).contiguous().transpose(0, 1)).sin().sum((1, 2)),
+        lambda m, x: m.forward(x.transpose(0, 1)).sin().sum((0, 2)),
+    ],
+    ids=["batch first, and stored with time first", "time first, and no output to trace"],
+)
+def test_the_axis_of_a_square_batch_is_not_guessed(brute, losses):
+    recorder = brute.record(nn.Linear(4, 3), [torch.randn(ROWS, ROWS, 4)], losses)
+    with pytest.raises(InputError, match="either may hold the rows"):
+        recorder.norms()
+
+
+@dataclass
+class Output:
+    scores: torch.Tensor
+
+
+def test_an_output_that_is_a_dataclass_is_traced(brute, model_of):
+    def losses(model, x):
+        return model(x).scores.sin().sum(1)
+
+    model = model_of(lambda m, x: Output(m.lin(x).softmax(0)), lin=nn.Linear(4, 2))
+    with pytest.raises(InputError, match="cannot be told apart"):
+        brute.record(model, [torch.randn(ROWS, 4)], losses).norms()
+    model.function = lambda m, x: Output(m.lin(x.transpose(0, 1)).sum(0))
+    brute.check(model, [torch.randn(ROWS, 3, 4)], losses)
 
 
 def test_a_gradient_hook_is_not_ignored(brute):
@@ -159,7 +192,10 @@ REFUSED = {
     "softmax-over-rows": (lambda m, x: m.a(x).softmax(0), APART),
     "routed": (lambda m, x: torch.cat([m.a(x[:5]), m.b(x[5:])]), APART),
     "shared-input": (lambda m, x: m.a(x) + m.b(torch.ones(1, 4)), APART),
-    "shared-input-of-equal-size": (lambda m, x: x[:, None] + m.b(torch.ones(ROWS, 4)), APART),
+    "shared-input-of-equal-size": (
+        lambda m, x: x[:, None] + m.b(torch.ones(ROWS, 4)),
+        "either may",
+    ),
     "custom-function": (lambda m, x: Opaque.apply(m.a(x), m.b.bias), "'b.bias' got a gradient"),
     "row-of-a-table": (lambda m, x: m.a(x) * m.b.weight.repeat(4, 1), "a part for each row"),
     "mixing-operation": (lambda m, x: torch.einsum("bi,ci,ij->bj", x, x, m.a.weight), "einsum"),

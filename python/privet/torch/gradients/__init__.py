@@ -7,7 +7,7 @@
 | `layers`, `recurrent`, `broadcasts`, `recomputed` | what each operation keeps |
 | `origins` | how a tensor came from parameters, and the way back |
 | `recording` | one microbatch's backward pass |
-| `layouts`, `tracing` | where in a tensor the rows of the batch are |
+| `layouts`, `tracing`, `locating` | where in a tensor the rows of the batch are |
 | `units`, `terms`, `shares`, `arithmetic` | from what was kept to norms and sums |
 """
 

@@ -10,7 +10,7 @@ from .arithmetic import widen
 from .layers import Function
 from .layouts import Layout
 from .origins import Origin, Weight, origin_of, tap
-from .recording import ONE_AT_A_TIME, UnsupportedError
+from .refusals import ONE_AT_A_TIME, UnsupportedError
 
 
 def _padded(shape: Sequence[int], dimensions: int) -> tuple[int, ...]:
@@ -26,7 +26,8 @@ def _grows_by_rows(
     if not grown:
         return False
     fits = any(shape[axis] == rows if axis > 0 else shape[axis] % rows == 0 for axis in grown)
-    return origin.recording.holds_rows((origin.slots[0].index, function, len(shape), grown), fits)
+    place = (origin.slots[0].index, function, len(shape), grown)
+    return origin.recording.locator.holds_rows(place, fits)
 
 
 def _broadcast(tensor: Tensor, origin: Origin, shape: Sequence[int]) -> Tensor:

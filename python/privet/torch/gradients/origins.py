@@ -15,7 +15,8 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.graph import GradientEdge
 
-from .recording import ONE_AT_A_TIME, Recording, UnsupportedError, Use
+from .recording import Recording, Use
+from .refusals import ONE_AT_A_TIME, UnsupportedError
 from .shares import Share
 from .terms import Patches, Term, in_own_order, unit_gradients
 

@@ -14,7 +14,7 @@ from .arithmetic import widen
 from .layers import Function
 from .layouts import BATCH_FIRST, Layout
 from .origins import Origin, as_weight, for_each_row, site_of, tap
-from .recording import ONE_AT_A_TIME, UnsupportedError
+from .refusals import ONE_AT_A_TIME, UnsupportedError
 
 _TOLERANCE = 0.05  # Far above bfloat16's rounding, and far below what a wrong axis does.
 
@@ -25,7 +25,7 @@ def has_rows_first(function: Function, number: int, tensor: Tensor, weight: Orig
         return False
     recording = weight.recording
     place = (weight.slots[0].index, function, number, tensor.dim())
-    return recording.holds_rows(place, len(tensor) == recording.units.rows)
+    return recording.locator.holds_rows(place, len(tensor) == recording.units.rows)
 
 
 class _Call:
@@ -102,7 +102,7 @@ def recompute(function: Function, *args: object, **kwargs: object) -> Tensor | N
     kind = (function.__name__, *call.batch)
     site = site_of(call.first, kind, output)
     with torch.no_grad():
-        trusted = not call.first.origin.recording.is_new(site)
+        trusted = not call.first.origin.recording.locator.is_new(site)
         agrees = trusted or _agrees_row_by_row(call, batch, output)
 
     def row_gradients(gradient: Tensor, *row: Tensor) -> list[Tensor]:

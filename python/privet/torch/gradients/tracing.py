@@ -19,10 +19,6 @@ from torch.autograd.graph import GradientEdge, Node
 from .layouts import Layout, possible_layouts
 from .units import Units
 
-# A use is traced until it has been seen with so many units. Rows in a random order pass for
-# unmoved in one of 12,870 microbatches of that size.
-ENOUGH_UNITS = 16
-
 Marks = list[tuple[Hashable, Tensor]]  # Where each use that was reached got a NaN.
 
 
@@ -35,36 +31,21 @@ class Anchor:
     axis: int
 
 
-class KnownLayouts:
-    """What has been traced so far in a run, by site: a parameter and the way it is used."""
-
-    def __init__(self) -> None:
-        self.layouts: dict[Hashable, Layout] = {}
-        self.doubtful: dict[Hashable, int] = {}  # The units seen, while they are too few.
-        self.settled: set[Hashable] = set()  # Trusted, or tapped without a gradient of its own.
-        self.learning = True  # Whether the next microbatch is traced, whatever its sites.
-        self.output_axis: int | None = None  # Of the rows, once a shape has left no doubt.
-        self.shared: set[Hashable] = set()  # See Recording.holds_rows.
-
-    def trusted(self, site: Hashable) -> Layout | None:
-        return None if site in self.doubtful else self.layouts.get(site)
-
-    def learn(self, site: Hashable, layout: Layout, units: int) -> None:
-        seen = self.doubtful.pop(site, 0) + units
-        self.layouts[site] = layout
-        if seen < ENOUGH_UNITS:
-            self.doubtful[site] = seen
-
-
 def trace(
-    anchor: Anchor, units: Units, listen: Callable[[Marks | None], None]
-) -> dict[Hashable, Layout | None]:
-    """The layout at each site that the anchor depends on, or None where rows are not kept apart.
+    anchor: Anchor,
+    units: Units,
+    apart: tuple[int, int] | None,
+    listen: Callable[[Marks | None], None],
+) -> dict[Hashable, list[Layout]]:
+    """The layouts that stand, the likeliest first, at each site that the anchor depends on.
 
-    `listen` is told where the uses are to put their marks, and None when the passes are over.
+    The halves are random, but for two units that are to be `apart`. `listen` is told where the uses
+    are to put their marks, and None when the passes are over.
     """
     half = torch.zeros(units.count, dtype=torch.bool, device=units.device)
     half[random.SystemRandom().sample(range(units.count), units.count // 2)] = True
+    if apart is not None:
+        half[apart[0]], half[apart[1]] = True, False
     marked = units.spread(half)
     passes: list[Marks] = []
     with _gradients_set_aside(anchor.edge.node), torch.autograd.set_detect_anomaly(False):
@@ -87,7 +68,7 @@ def trace(
                 and not layout.split(first, units.rows)[~marked].any()
                 and not layout.split(second, units.rows)[marked].any()
             ]
-    return {site: next(iter(layouts), None) for site, layouts in possible.items()}
+    return possible
 
 
 def _seed(anchor: Anchor, rows: Tensor) -> Tensor:

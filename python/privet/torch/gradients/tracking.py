@@ -14,7 +14,9 @@ import torch
 from torch import Tensor, nn
 
 from . import broadcasts, layers, recomputed, recurrent
+from .autograd_state import in_checkpoint
 from .layers import Function
+from .nests import tensors_in
 from .origins import PARAMETER_ORIGINS, Followed, Origin, Slot, follow, origin_of
 from .recording import Recording
 
@@ -106,7 +108,7 @@ def _accepts(rule: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> boo
 def _without_rule(
     name: str, function: Function, args: Sequence[Any], kwargs: dict[str, Any]
 ) -> object:
-    tensors = _tensors(args[:1] if name in _OF_FIRST_ONLY else (*args, *kwargs.values()))
+    tensors = tensors_in(args[:1] if name in _OF_FIRST_ONLY else (*args, *kwargs.values()))
     origins = [origin_of(tensor) for tensor in tensors]
     weights = [origin for origin in origins if origin and not origin.lookups]
     if weights and name in _HINTS:
@@ -125,7 +127,7 @@ def _without_rule(
 
 def _outside_checkpoints(followed: bool) -> AbstractContextManager[None]:
     """The way back to a parameter is taken under vmap, where no segment can be run again."""
-    if followed and torch._C._autograd._top_saved_tensors_default_hooks(False) is not None:
+    if followed and in_checkpoint():
         return torch.autograd.graph.saved_tensors_hooks(Tensor.detach, lambda kept: kept)
     return nullcontext()
 
@@ -141,21 +143,11 @@ def _may_meet_batch(
     )
 
 
-def _tensors(values: Iterable[Any]) -> list[Tensor]:
-    found = []
-    for value in values:
-        if isinstance(value, Tensor):
-            found.append(value)
-        elif isinstance(value, list | tuple):
-            found += _tensors(value)
-    return found
-
-
 def _derived(
     name: str, result: object, tensors: Sequence[Tensor], origins: Sequence[Origin | None] = ()
 ) -> object:
     """Follows the result, if all that needs a gradient in it is weights, or all is lookups."""
-    outputs = [each for each in _tensors([result]) if each.grad_fn and not each.is_complex()]
+    outputs = [each for each in tensors_in(result) if each.grad_fn and not each.is_complex()]
     if not outputs:
         return result
     origins = origins or [origin_of(tensor) for tensor in tensors]

@@ -15,11 +15,12 @@ from privet import InputError
 
 from . import native, tracking
 from .arithmetic import ROUNDING, SQUARE_SLACK
+from .locating import KnownLayouts, Locator
 from .origins import Slot
-from .recording import ONE_AT_A_TIME, Recording
+from .recording import Recording
+from .refusals import ONE_AT_A_TIME
 from .shares import Form, Weights, without
 from .terms import in_own_order
-from .tracing import KnownLayouts
 from .units import Units
 
 _MAX_NORM = 2.0**60  # Up to here no float32 sum overflows, and no weight underflows.
@@ -82,7 +83,7 @@ class UnitGradients:
         units = Units(rows, unit_of_row, self._slots[0].parameter.device)
         self._is_mean = loss_reduction == "mean"
         self._loss_scale = _loss_scale(units, rows if self._is_mean else 1)
-        self._recording = Recording(units, self._layouts, self._watch)
+        self._recording = Recording(units, Locator(units, self._layouts, self._watch))
         if units.count == 1:  # A lone unit's gradient is the ordinary one.
             self._hooks = [
                 slot.parameter.register_post_accumulate_grad_hook(  # type: ignore[no-untyped-call]
@@ -97,6 +98,12 @@ class UnitGradients:
             self._watch()
         else:
             self._hooks = [register_module_forward_pre_hook(self._before_forward)]
+
+    @property
+    def locator(self) -> Locator:
+        """Of the microbatch that has begun."""
+        assert self._recording is not None
+        return self._recording.locator
 
     def without_divisor(self, loss: Tensor) -> Tensor:
         """What the backward pass should start from: in low precision, the sum and not the mean.
@@ -131,7 +138,7 @@ class UnitGradients:
         self._disarm()
         self._check(recording)
         if units.count > 1:
-            recording.remember()
+            recording.locator.remember()
         forms = {}
         for index in list(shares):
             if (form := shares.pop(index).finish()) is not None:
@@ -203,7 +210,7 @@ class UnitGradients:
         self, module: nn.Module, args: object, kwargs: object, output: object
     ) -> None:
         if module is self._module and self._recording is not None and torch.is_grad_enabled():
-            self._recording.trace_from_model(module, [args, kwargs], output)
+            self._recording.locator.trace_from_model([args, kwargs], output)
 
     def _check(self, recording: Recording) -> None:
         unseen = [slot for slot in self._slots if slot.parameter.grad is not None]
