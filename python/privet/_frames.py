@@ -14,7 +14,8 @@ from .errors import Error, InputError
 T = TypeVar("T")
 
 
-def _is(data: Data, module: str, *classes: str) -> bool:
+def is_a(data: Data, module: str, *classes: str) -> bool:
+    """isinstance, without the slow import of a module that the program does not use."""
     library = sys.modules.get(module)
     return library is not None and isinstance(data, tuple(getattr(library, c) for c in classes))
 
@@ -79,9 +80,8 @@ class Pandas(Reader):
     """The named levels of the index count as columns, since the ID is often there."""
 
     def _names(self) -> Sequence[Any]:
-        self.data = self.data.copy(
-            deep=False
-        )  # Rows that are then sorted in place stay as they are.
+        # Rows that are then sorted in place stay as they are.
+        self.data = self.data.copy(deep=False)
         names = list(self.data.columns)
         self._levels = [n for n in self.data.index.names if n is not None and n not in names]
         return names + self._levels
@@ -214,7 +214,7 @@ def _reader_for(data: Data) -> type[Reader] | None:
         (DuckDb, "duckdb", ["DuckDBPyRelation"]),
     ]
     for reader, module, classes in libraries:
-        if _is(data, module, *classes):
+        if is_a(data, module, *classes):
             return reader
     if isinstance(data, Frame):
         return Stored
@@ -226,7 +226,7 @@ def reusable(data: Data) -> Data:
     """The frame itself, or all the rows of a stream that might not give them a second time."""
     if _is_spark(data) or _reader_for(data):
         return data
-    if _is(data, "pyarrow.dataset", "Scanner"):
+    if is_a(data, "pyarrow.dataset", "Scanner"):
         data = _discreetly(data.to_reader)
     if not hasattr(data, "__arrow_c_stream__"):
         raise InputError(

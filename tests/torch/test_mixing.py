@@ -160,7 +160,7 @@ def seed_all(_):
 def test_augmentation_in_workers_does_not_follow_from_a_seed(lab):
     def draws():
         def collate(_):
-            return follows_from_seed(), np.random.rand(), random.random()  # noqa: NPY002
+            return follows_from_seed(), np.random.rand(), random.random()
 
         settings = {"collate_fn": collate, "num_workers": 1, "worker_init_fn": seed_all}
         return next(iter(lab.start(loader=DataLoader(lab.data(), 40, **settings)).loader))

@@ -15,9 +15,10 @@ from .batches import take_rows
 from .gradients.nests import tensors_in
 from .guard import Guard
 from .losses import PER_EXAMPLE
-from .models import State, require_supported
+from .models import require_supported
 from .passes import Passes
 from .run import open_runs
+from .state import State
 
 _PAIRS = 4
 _MODEL_NAMES = ("model", "module", "net", "network", "m")

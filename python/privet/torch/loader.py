@@ -1,7 +1,6 @@
 """The user's loader, with privet's Poisson batches in place of its own."""
 
-import hashlib
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -14,99 +13,15 @@ from torch.utils import data
 from privet import InputError
 
 from .batches import take_rows
-from .passes import log
+from .datasets import underneath
 from .randomness import SecretSeeds, start_worker
 from .run import Microbatch, Rows, Run
 
 _END = object()
-_REPLACED = (data.SequentialSampler, data.RandomSampler, data.DistributedSampler)
 _KEPT_SETTINGS = (
     *("collate_fn", "pin_memory", "timeout", "prefetch_factor"),
     *("num_workers", "persistent_workers", "worker_init_fn", "multiprocessing_context"),
 )
-
-
-def require_replaceable(loader: data.DataLoader[Any], has_people: bool) -> None:
-    """Refuses a loader that does more than go over each row once, since that would be lost."""
-    if not isinstance(loader, data.DataLoader):
-        raise InputError(
-            "data_loader must be a torch DataLoader. For another run, pass the original one, and "
-            "not the loader that make_private returned."
-        )
-    dataset, sampler = loader.dataset, loader.sampler
-    if isinstance(dataset, data.IterableDataset) or not hasattr(dataset, "__len__"):
-        raise InputError(
-            "privet samples rows at random, which an iterable dataset does not allow. Give the "
-            "loader a dataset with __getitem__ and __len__."
-        )
-    if loader.batch_size is None:
-        raise InputError(
-            "privet draws the batches itself, so the loader must have a batch_size, which is their "
-            "expected size, and no batch_sampler"
-        )
-    if len(dataset) == 0:
-        raise InputError("the loader's dataset has no rows")
-    resampled = isinstance(sampler, data.RandomSampler) and sampler.replacement
-    cut = not isinstance(sampler, data.DistributedSampler) and len(sampler) != len(dataset)  # type: ignore[arg-type]
-    if type(sampler) not in _REPLACED or resampled or cut:
-        raise InputError(
-            f"the loader's {type(sampler).__name__} would be lost: the guarantee needs every unit "
-            "to be in a batch independently, at one rate. Leave the sampler out. For a part of the "
-            "data use torch.utils.data.Subset, and to favour some rows weight their losses."
-        )
-    if not has_people and _repeats_a_row(dataset):
-        raise InputError(
-            "the dataset has a row more than once, so that row would get less protection than is "
-            "charged. Take each row once, and weight its loss."
-        )
-
-
-def _repeats_a_row(dataset: Any) -> bool:
-    """As far as that shows in a Subset, or between the parts of a ConcatDataset."""
-    taken: defaultdict[int, list[Rows]] = defaultdict(list)
-    parts = [dataset]
-    while parts:
-        source, rows = _underneath(parts.pop())
-        if rows is None and type(source) is data.ConcatDataset:
-            parts += source.datasets
-        elif source is not dataset:
-            taken[id(source)].append(np.arange(len(source)) if rows is None else rows)
-    return any(np.bincount(np.concatenate(rows)).max(initial=0) > 1 for rows in taken.values())
-
-
-def announce_replacement(loader: data.DataLoader[Any]) -> None:
-    if type(loader.sampler) is not data.SequentialSampler:
-        log.warning(
-            "privet replaces the loader's %s with Poisson sampling: batches vary in size, around "
-            "%d units over all ranks",
-            type(loader.sampler).__name__,
-            loader.batch_size,
-        )
-
-
-def digest(dataset: Any, unit_of_row: Rows | None) -> str:
-    """Differs between processes whose rows are in another order, as far as that is cheap to see."""
-    source, rows = _underneath(dataset)
-    seen = [np.array(len(dataset)), rows, unit_of_row]
-    if type(source) is data.TensorDataset:
-        stride = len(source) // 64 + 1
-        seen += [
-            t[::stride].flatten().contiguous().view(torch.uint8).numpy(force=True)
-            for t in source.tensors
-        ]
-    return hashlib.sha256(b"".join(each.tobytes() for each in seen if each is not None)).hexdigest()
-
-
-def _underneath(dataset: Any) -> tuple[Any, Rows | None]:
-    """The dataset below any Subsets, and which of its rows those take."""
-    rows = None
-    while type(dataset) is data.Subset:
-        indices, length = np.asarray(dataset.indices, dtype=np.int64), len(dataset.dataset)  # type: ignore[arg-type]
-        if ((indices < -length) | (indices >= length)).any():
-            raise InputError("the Subset has an index past the end of its dataset")
-        indices = indices % length
-        dataset, rows = dataset.dataset, indices if rows is None else indices[rows]
-    return dataset, rows
 
 
 class _Gatherer:
@@ -178,7 +93,7 @@ class PrivateLoader:
         self._size: int = run.statement["size"]
         # A resumed script may loop over all its epochs again. Those that are done are then empty.
         self._passes_done_before = run.steps_before * self.batch_size // self._size
-        source, rows = _underneath(loader.dataset)
+        source, rows = underneath(loader.dataset)
         self._source: _Gatherer | _Collator
         if type(source) is data.TensorDataset and loader.collate_fn is data.default_collate:
             self._source = _Gatherer(source.tensors, rows, loader.pin_memory)

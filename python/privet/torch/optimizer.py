@@ -1,6 +1,5 @@
 """The user's optimiser, which sees noisy gradients and nothing else."""
 
-import functools
 import json
 import weakref
 from collections.abc import Callable
@@ -9,17 +8,14 @@ from typing import Any, NoReturn
 import torch
 from torch import nn
 from torch.optim import Optimizer
-from torch.optim.lr_scheduler import LRScheduler
 
 from privet import InputError
 
 from .passes import log
 from .run import Run
+from .schedule import Schedule
 
 _CHECKPOINT_FORMAT = 1
-
-# By id, optimisers whose last step() took a microbatch that did not end its batch.
-_ACCUMULATING: "weakref.WeakValueDictionary[int, Optimizer]" = weakref.WeakValueDictionary()
 
 # Optimisers that were given to a run that has not ended. They stay here if the caller drops what
 # make_private returned, since the old loop would then train without any privacy.
@@ -44,7 +40,7 @@ class PrivateOptimizer(Optimizer):
         """Whether the last step() changed the weights: False after all but a batch's last part."""
         self._run = run
         self._covered = {id(parameter) for parameter in run.parameters}
-        self._rates: list[float] | None = None
+        self._schedule = Schedule(original)
         original.register_step_pre_hook(_refuse_direct_step)
         _TAKEN.add(original)
 
@@ -117,13 +113,11 @@ class PrivateOptimizer(Optimizer):
                 loss = closure()
         self.stepped = False
         self._require_covered()
-        self._require_steady_rates()
+        self._schedule.require_steady()
         if not self._run.step():
-            self._hold_schedulers()
+            self._schedule.hold(self)
             return loss
-        if id(self) in _ACCUMULATING:
-            del _ACCUMULATING[id(self)]
-            _ACCUMULATING.pop(id(self.original), None)
+        self._schedule.release(self)
         _TAKEN.discard(self.original)
         try:
             self.original.step()
@@ -193,24 +187,6 @@ class PrivateOptimizer(Optimizer):
                         "it trainable before that call, with a learning rate of 0 until it is due."
                     )
 
-    def _learning_rates(self) -> list[float]:
-        return [float(group.get("lr") or 0) for group in self.original.param_groups]
-
-    def _require_steady_rates(self) -> None:
-        rates, self._rates = self._rates, None
-        if rates is not None and rates != self._learning_rates():
-            raise InputError(
-                "the learning rate changed between two microbatches of one batch. Their number "
-                "depends on the data, so the schedule would too. Use a torch.optim.lr_scheduler, "
-                "or change the rate only if optimizer.stepped, and by optimizer.steps_taken."
-            )
-
-    def _hold_schedulers(self) -> None:
-        self._rates = self._learning_rates()
-        for optimizer in (self, self.original):
-            _ACCUMULATING[id(optimizer)] = optimizer
-        _make_patient(LRScheduler)
-
 
 def _refuse_direct_step(optimizer: Optimizer, *_: Any) -> None:
     if optimizer in _TAKEN:
@@ -218,29 +194,3 @@ def _refuse_direct_step(optimizer: Optimizer, *_: Any) -> None:
             "this optimizer was given to make_private, which changes nothing in place. Call step() "
             "on the one that it returned: model, optimizer, loader = make_private(...)"
         )
-
-
-def _make_patient(scheduler: type[LRScheduler]) -> None:
-    """Makes step() do nothing between microbatches, in this class and all that derive from it.
-
-    An optimiser does not know its schedulers, and whatever is set on an instance goes into its
-    state_dict, so this is done to the class. Schedulers of other optimisers act as before.
-    """
-    step = vars(scheduler).get("step")
-    if step is not None and not hasattr(step, "privet_patient"):
-
-        @functools.wraps(step)
-        def patient_step(self: LRScheduler, *args: Any, **kwargs: Any) -> None:
-            if id(getattr(self, "optimizer", None)) not in _ACCUMULATING:
-                step(self, *args, **kwargs)
-            elif any(value is not None for value in (*args, *kwargs.values())):
-                raise InputError(
-                    "the scheduler was given a value between two microbatches of one batch. A "
-                    "count of those depends on the data, and would show in the learning rate. Call "
-                    "it only if optimizer.stepped, and count by optimizer.steps_taken."
-                )
-
-        patient_step.privet_patient = True  # type: ignore[attr-defined]
-        scheduler.step = patient_step  # type: ignore[method-assign]
-    for derived in scheduler.__subclasses__():
-        _make_patient(derived)

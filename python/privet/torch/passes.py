@@ -18,9 +18,9 @@ from .gradients import UnitGradients
 from .gradients.nests import tensors_in
 from .guard import Guard
 from .losses import LossJudge
-from .models import State
 from .randomness import SecretSeeds
 from .ranks import silence
+from .state import State
 
 log = logging.getLogger("privet.torch")
 

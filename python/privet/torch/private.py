@@ -17,7 +17,8 @@ from torch.utils.data import DataLoader
 from privet import Dataset, InputError, Ledger, _core
 from privet._flags import Number, flags_of
 
-from .loader import PrivateLoader, announce_replacement, digest, require_replaceable
+from .datasets import announce_replacement, digest, require_replaceable
+from .loader import PrivateLoader
 from .models import require_supported
 from .optimizer import PrivateOptimizer, trainable_parameters
 from .passes import Passes, log

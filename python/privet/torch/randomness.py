@@ -48,4 +48,4 @@ def start_worker(own_start: Callable[[int], None] | None, worker: int) -> None:
         own_start(worker)
     _fill_cpu_state()
     random.seed()
-    np.random.seed()  # noqa: NPY002
+    np.random.seed()

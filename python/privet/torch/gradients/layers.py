@@ -38,9 +38,8 @@ class _Affine:
         assert self.trained is not None
         if not self.weight:
             return tap(self.trained, kind, output, leading, receive)
-        x = (
-            x.detach() if x.dtype is output.dtype else x.detach().to(output.dtype)
-        )  # As autocast did.
+        # As autocast did.
+        x = x.detach() if x.dtype is output.dtype else x.detach().to(output.dtype)
         return tap(self.trained, kind, output, leading, receive, x)
 
     def applies_to(self, x: Tensor) -> bool:
