@@ -30,13 +30,15 @@ Rows = list[dict[str, Any]]
 MOST_NAMED_ROWS, MOST_ROWS_LISTED = 40, 5000  # As in privet's page.
 
 
-def losses(sample_rate: float, noise_multiplier: float, steps: int) -> Any:
+def losses(
+    sample_rate: float, noise_multiplier: float, steps: int
+) -> privacy_loss_distribution.PrivacyLossDistribution:
     gaussian = privacy_loss_distribution.from_gaussian_mechanism
     return gaussian(noise_multiplier, sampling_prob=sample_rate).self_compose(steps)
 
 
-def pld_epsilon(delta: float, **run: Any) -> float:
-    return float(losses(**run).get_epsilon_for_delta(delta))
+def pld_epsilon(sample_rate: float, noise_multiplier: float, steps: int, delta: float) -> float:
+    return float(losses(sample_rate, noise_multiplier, steps).get_epsilon_for_delta(delta))
 
 
 def rdp_epsilon(history: Sequence[tuple[float, float, int]], delta: float) -> float:
@@ -45,14 +47,14 @@ def rdp_epsilon(history: Sequence[tuple[float, float, int]], delta: float) -> fl
     return float(accountant.get_epsilon(delta))
 
 
-def rdp_noise(epsilon: float, delta: float, **run: Any) -> float:
+def rdp_noise(epsilon: float, delta: float, **run: float) -> float:
     target = {"target_epsilon": epsilon, "target_delta": delta}
     return float(get_noise_multiplier(**target, **run, accountant="rdp"))
 
 
-def risk(delta: float, **run: Any) -> list[float]:
+def risk(sample_rate: float, noise_multiplier: float, steps: int, delta: float) -> list[float]:
     """Epsilon, the attacker's advantage, and the members found at three false-positive rates."""
-    distribution = losses(**run)
+    distribution = losses(sample_rate, noise_multiplier, steps)
     epsilons = np.linspace(0, distribution.get_epsilon_for_delta(delta), 20)
     deltas = [distribution.get_delta_for_epsilon(epsilon) for epsilon in epsilons]  # Faster so.
     found = [np.min(deltas + np.exp(epsilons) * rate) for rate in (0.001, 0.01, 0.1)]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import budget_peers as peers
-from features import Feature, Job, with_budget
+from features import Call, Feature, Job, with_budget
 
 import privet
 
@@ -28,7 +28,7 @@ def flags(keywords: dict[str, Any]) -> list[str]:
     return [f"--{key.replace('_', '-')}={value}" for key, value in keywords.items()]
 
 
-def asked(command: str, call: Callable[..., object], peer: Any, **keywords: Any) -> Job:
+def asked(command: str, call: Callable[..., object], peer: Call, **keywords: object) -> Job:
     """A question to the accountant."""
     return Job([command, *flags(keywords)], partial(call, **keywords), peer)
 
