@@ -43,6 +43,10 @@ mechanisms::MicrobatchShape shape_of(double batch, std::size_t max_rows, const E
   return {static_cast<std::size_t>(best), capacity};
 }
 
+// Claim: the settings are public, and the margin covers every microbatch that any data can give.
+// Why: they follow from the statement, the number of ranks and the size asked for, and from no
+// count of the data's. The shape's count only spares passes: whatever it is, a microbatch that
+// passes the shape's max_rows is split, and `rows` is no less than that.
 mechanisms::DpSgdSettings settings_for(const Json& statement, const ExternalData& data,
                                        ExternalSteps::Rounding rounding) {
   const double batch = statement.at("expected_batch_size");
