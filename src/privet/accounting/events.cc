@@ -1,10 +1,13 @@
 #include "privet/accounting/events.h"
 
-#include <limits>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <optional>
-#include <set>
 #include <string>
+#include <string_view>
+#include <vector>
+
+#include "privet/base/json_objects.h"
 
 namespace privet::accounting {
 namespace {
@@ -18,32 +21,34 @@ Json exact_json(const Rational& value) {
 }
 
 struct Writer {
-  Json operator()(const Laplace& event) const {
-    return {{"mechanism", "laplace"}, {"epsilon", exact_json(event.epsilon)}};
+  Json& object;
+
+  void operator()(const Laplace& event) const { write("laplace", event.epsilon); }
+  void operator()(const DiscreteLaplace& event) const {
+    write("discrete_laplace", event.epsilon);
+    object["sensitivity"] = event.sensitivity;
   }
-  Json operator()(const DiscreteLaplace& event) const {
-    return {{"mechanism", "discrete_laplace"},
-            {"epsilon", exact_json(event.epsilon)},
-            {"sensitivity", event.sensitivity}};
+  void operator()(const Gaussian& event) const {
+    object["mechanism"] = "gaussian";
+    object["noise_multiplier"] = event.noise_multiplier.value();
   }
-  Json operator()(const Gaussian& event) const {
-    return {{"mechanism", "gaussian"}, {"noise_multiplier", event.noise_multiplier.value()}};
+  void operator()(const SampledGaussian& event) const {
+    object["mechanism"] = "sampled_gaussian";
+    object["sample_rate"] = event.sample_rate.value();
+    object["noise_multiplier"] = event.noise_multiplier.value();
+    object["neighbours"] = to_text(event.neighbours);
   }
-  Json operator()(const SampledGaussian& event) const {
-    return {{"mechanism", "sampled_gaussian"},
-            {"sample_rate", event.sample_rate.value()},
-            {"noise_multiplier", event.noise_multiplier.value()},
-            {"neighbours", to_text(event.neighbours)}};
+  void operator()(const Exponential& event) const { write("exponential", event.epsilon); }
+  void operator()(const Generic& event) const {
+    write("generic", event.epsilon);
+    object["delta"] = exact_json(event.delta);
   }
-  Json operator()(const Exponential& event) const {
-    return {{"mechanism", "exponential"}, {"epsilon", exact_json(event.epsilon)}};
+  void operator()(const NonPrivate& /*event*/) const { object["mechanism"] = "non_private"; }
+
+  void write(const char* mechanism, const Rational& epsilon) const {
+    object["mechanism"] = mechanism;
+    object["epsilon"] = exact_json(epsilon);
   }
-  Json operator()(const Generic& event) const {
-    return {{"mechanism", "generic"},
-            {"epsilon", exact_json(event.epsilon)},
-            {"delta", exact_json(event.delta)}};
-  }
-  Json operator()(const NonPrivate& /*event*/) const { return {{"mechanism", "non_private"}}; }
 };
 
 // The keys of one event. It remembers which were asked for, so that a misspelt one is refused.
@@ -53,22 +58,23 @@ class Fields {
     if (!object.is_object()) throw InputError("it must be an object with the key \"mechanism\"");
   }
 
-  std::string text(const std::string& key, const char* fallback = nullptr) {
-    known_.insert(key);
+  std::string text(std::string_view key, const char* fallback = nullptr) {
+    known_.push_back(key);
     const auto found = object_.find(key);
-    if (found != object_.end())
-      return found->is_string() ? found->get<std::string>() : found->dump();
-    if (fallback == nullptr) throw InputError("\"{}\" is missing", key);
-    return fallback;
+    if (found == object_.end()) {
+      if (fallback == nullptr) throw InputError("\"{}\" is missing", key);
+      return fallback;
+    }
+    return found->is_string() ? found->get<std::string>() : found->dump();
   }
 
-  Rational fraction(const std::string& key, const char* fallback = nullptr) {
+  Rational fraction(std::string_view key, const char* fallback = nullptr) {
     const std::optional<Rational> value = parse_rational(text(key, fallback));
     if (!value) throw InputError(R"("{}" must be a number, or a fraction such as "1/3")", key);
     return *value;
   }
 
-  std::int64_t whole(const std::string& key) {
+  std::int64_t whole(std::string_view key) {
     const Rational value = fraction(key, "1");
     if (value.get_den() != 1 || !value.get_num().fits_slong_p()) {
       throw InputError("\"{}\" must be a whole number below 2^63", key);
@@ -80,7 +86,7 @@ class Fields {
 
   void refuse_others() const {
     for (const auto& item : object_.items()) {
-      if (known_.contains(item.key())) continue;
+      if (std::ranges::find(known_, item.key()) != known_.end()) continue;
       throw InputError("{} is not a key of this mechanism, which takes {}", json_text(item.key()),
                        json_text(known_));
     }
@@ -88,7 +94,7 @@ class Fields {
 
  private:
   const Json& object_;
-  std::set<std::string> known_;
+  std::vector<std::string_view> known_;  // Literals.
 };
 
 Event read_event(Fields& fields) {
@@ -141,7 +147,7 @@ void require_valid(const Repeated& repeated) {
 Json to_json(const Events& events) {
   Json list = Json::array();
   for (const auto& [event, count] : events) {
-    list.push_back(std::visit(Writer{}, event));
+    std::visit(Writer{list.emplace_back(object_with_room(5))}, event);
     list.back()["count"] = count;
   }
   return list;
@@ -159,10 +165,10 @@ Events events_from_json(const Json& json) {
     try {
       Fields fields(object);
       const std::int64_t count = fields.whole("count");
-      const Repeated repeated{read_event(fields), count};
+      Repeated repeated{read_event(fields), count};
       fields.refuse_others();
       require_valid(repeated);
-      events.push_back(repeated);
+      events.push_back(std::move(repeated));
     } catch (const InputError& error) {
       throw InputError("event {}: {}", events.size() + 1, error.what());
     }

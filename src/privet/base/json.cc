@@ -13,6 +13,7 @@ namespace privet {
 namespace {
 
 constexpr std::size_t kMaxDepth = 64;  // Copying and printing recurse, so depth is stack.
+constexpr std::ptrdiff_t kSpareKeys = 4;
 
 // Builds a value from the parser's events. The library's own builder scans an object for each key
 // that it adds, which takes quadratic time, and lets the last of two equal keys win in silence.
@@ -51,7 +52,8 @@ class Builder {
     const std::ptrdiff_t count = std::ssize(values_) - starts_.back();
     const auto first_key = keys_.end() - count;
     Json::object_t object;
-    object.reserve(count);
+    // Callers mark a whole answer with a few more keys, and growing would copy all its rows.
+    object.reserve(starts_.size() == 1 ? count + kSpareKeys : count);
     for (std::ptrdiff_t at = 0; at < count; ++at) {
       object.emplace_back(first_key[at], std::move(values_[starts_.back() + at]));
     }
@@ -99,8 +101,10 @@ Json json_number(double value) {
 Json json_number(const Decimal& value) { return json_number(value.nearest()); }
 
 double number_from_json(const Json& value) {
-  if (value == "inf") return std::numeric_limits<double>::infinity();
-  if (value == "-inf") return -std::numeric_limits<double>::infinity();
+  if (const auto* text = value.get_ptr<const std::string*>()) {
+    if (*text == "inf") return std::numeric_limits<double>::infinity();
+    if (*text == "-inf") return -std::numeric_limits<double>::infinity();
+  }
   return value.get<double>();
 }
 

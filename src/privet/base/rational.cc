@@ -42,8 +42,11 @@ std::optional<Rational> parse_scientific(std::string_view text) {
     exponent -= static_cast<int>(digits.size() - point);
   }
   if (!is_digits(digits)) return std::nullopt;
-  const Rational size = BigInt(digits, 10) * power_of_ten(exponent);
-  return negative ? Rational(-size) : size;
+  Rational value;
+  value.get_num().set_str(digits, 10);
+  if (exponent != 0) value *= power_of_ten(exponent);
+  if (negative) value = -value;
+  return value;
 }
 
 double rounded(const Rational& value, mpfr_rnd_t direction) {
@@ -65,9 +68,10 @@ std::optional<Rational> parse_rational(std::string_view text) {
 }
 
 Rational power_of_ten(int exponent) {
-  BigInt power;
-  mpz_ui_pow_ui(power.get_mpz_t(), 10, static_cast<unsigned>(std::abs(exponent)));
-  return exponent >= 0 ? Rational(power) : Rational(1, power);
+  Rational power = 1;
+  mpz_ui_pow_ui(exponent >= 0 ? power.get_num_mpz_t() : power.get_den_mpz_t(), 10,
+                static_cast<unsigned>(std::abs(exponent)));
+  return power;
 }
 
 BigInt round_down(const Rational& value) {

@@ -40,7 +40,8 @@ struct Inputs {
 };
 
 struct Outputs {
-  Json answer;
+  std::string json;
+  std::optional<std::int64_t> entry;
   std::string text;
   std::vector<std::string> messages;
 };
@@ -61,7 +62,8 @@ class PythonCaller final : public cli::Caller {
   train::Model model() const override { return *inputs_.model; }
 
   void answer(const Json& answer, const cli::Readable& readable) override {
-    outputs_.answer = answer;
+    outputs_.json = json_text(answer);
+    if (answer.contains("entry")) outputs_.entry = answer["entry"];
     outputs_.text = readable(answer);
   }
   void tell(const std::string& message) override { outputs_.messages.push_back(message); }
@@ -100,15 +102,16 @@ nb::tuple run(const std::string& name, const Flags& flags, Datasets datasets, So
   interruptibly([&] {
     PythonCaller caller(options, inputs, outputs);
     command_named(name).run(options, caller);
-    if (take_stop_request() && outputs.answer.contains("entry")) {
+    if (take_stop_request() && outputs.entry) {
       throw Interrupted(
           "The answer came first. It is entry {}, which 'privet show' gives for free.",
-          json_text(outputs.answer["entry"]));
+          *outputs.entry);
     }
   });
   nb::list messages;
   for (const std::string& message : outputs.messages) messages.append(to_python(message));
-  return nb::make_tuple(json_to_python(outputs.answer), to_python(outputs.text), messages);
+  return nb::make_tuple(nb::module_::import_("json").attr("loads")(outputs.json),
+                        to_python(outputs.text), messages);
 }
 
 // Binds a function from an answer to its text or its picture.
