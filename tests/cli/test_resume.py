@@ -8,6 +8,7 @@ import signal
 import sqlite3
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from training_data import entries, train, visit_lines, write_visits
@@ -83,7 +84,8 @@ def test_kills_at_random_moments_never_let_out_unmarked_steps(privet):
         run.kill()
         run.communicate()
         assert steps_in(checkpoint) <= progress(privet)[0] <= STEPS
-    assert privet.json(*train(*RUN, "--resume"))["entry"] == 1
+    if not any(entry["answered"] for entry in entries(privet)):
+        assert privet.json(*train(*RUN, "--resume"))["entry"] == 1
     assert progress(privet)[0] == STEPS
     assert len(entries(privet)) == 1
 
@@ -98,8 +100,8 @@ def test_two_resumes_at_once_share_the_steps_that_are_left(privet):
         run.communicate()
         assert run.returncode in (0, 3)
     assert shared + sum(max(steps_in(path) - shared, 0) for path in paths) <= STEPS
-    answers = [privet.json(*train(*RUN, "--resume", out=out)) for out in ("model", "other")]
-    assert answers[0]["holdout"] == answers[1]["holdout"]
+    for path in filter(Path.exists, paths):
+        assert privet.json(*train(*RUN, "--resume", out=path.stem))["entry"] == 1
     assert (privet.folder / "model").read_bytes() == (privet.folder / "other").read_bytes()
     assert progress(privet)[0] == STEPS
     assert len(entries(privet)) == 1
@@ -137,6 +139,26 @@ def test_a_resume_refuses_what_would_spoil_the_run(privet):
     assert "source has changed" in privet.refusal(*train(*RUN, "--resume"))
 
 
+def test_a_finished_run_is_not_resumed_as_if_it_were_of_todays_data(privet):
+    flags = ("--epsilon", 1, "--delta", "1e-5", "--steps", 20)
+    privet.run(*train(*flags))
+    privet.write("visits.csv", "\n".join(visit_lines(2000, seed=2)))
+    assert "'privet show' and entry 1" in privet.refusal(*train(*flags, "--resume", out="again"))
+    assert not (privet.folder / "again").exists()
+    privet.run("show", "visits.toml", 1, "--out", "again")
+    assert (privet.folder / "again").read_bytes() == (privet.folder / "model").read_bytes()
+    assert len(entries(privet)) == 1
+
+
+def test_the_checkpoint_of_a_finished_run_leads_to_its_model(privet):
+    interrupt(privet)
+    shutil.copy(privet.folder / "model.checkpoint", privet.folder / "other.checkpoint")
+    privet.run(*train(*RUN, "--resume"))
+    assert privet.json(*train(*RUN, "--resume", out="other"))["replayed"]
+    assert (privet.folder / "model").read_bytes() == (privet.folder / "other").read_bytes()
+    assert not (privet.folder / "other.checkpoint").exists()
+
+
 def test_a_disk_that_stays_full_costs_the_steps_of_one_checkpoint(privet):
     (privet.folder / "out").mkdir()
     run = start(privet, out="out/model")
@@ -162,5 +184,6 @@ def test_a_model_that_cannot_be_written_is_not_lost(privet):
     assert run.returncode == 1
     assert "training goes on" in message
     assert "safe in entry 1" in message
-    assert privet.json(*train(*flags, "--resume"))["replayed"]
+    assert "'privet show'" in message
+    privet.run("show", "visits.toml", 1, "--out", "model")
     assert privet.json("evaluate", "model", "visits.toml")["rows"] == 2000

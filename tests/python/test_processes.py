@@ -61,6 +61,7 @@ def test_ctrl_c_leaves_a_checkpoint_and_resuming_is_free(visits):
 
 def test_a_resumed_run_gives_its_model_and_leaves_no_checkpoint(visits):
     run = {"steps": 3000, "threads": 1, "model": "mlp:64", "epsilon": 1, "delta": 1e-5}
+    run["name"] = "so that it is resumed even if it ends before Ctrl-C arrives"
     with ctrl_c_once(lambda: visits.ledger.entries):
         visits.train("sick", **run)
     assert visits.train("sick", resume=True, **run).entry == 1

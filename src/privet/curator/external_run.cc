@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "privet/curator/earlier_entry.h"
 #include "privet/train/statement.h"
 
 namespace privet::curator {
@@ -30,13 +31,8 @@ ExternalRun::ExternalRun(const data::Dataset& dataset, const Options& options)
   if (spending_.resume && may_start && !spending_.name) {
     throw InputError("resume=\"auto\" needs a name, which tells a restart from a new run");
   }
-  std::optional<ledger::Entry> earlier;
-  if (spending_.name) {
-    earlier = ledger.by_name(*spending_.name);
-  } else if (spending_.resume) {
-    earlier = ledger.by_details(json_text(plan_.details()));
-  }
-  if (earlier) {
+  const ledger::Request request{{}, json_text(plan_.details()), spending_.name, {}, {}};
+  if (const auto earlier = earlier_entry(ledger, request, spending_.resume)) {
     take_up(*earlier);
   } else if (may_start) {
     spending_.resume = false;

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "privet/base/interruption.h"
+#include "privet/base/json_objects.h"
 #include "privet/curator/budget.h"
+#include "privet/curator/earlier_entry.h"
 #include "privet/data/dataset.h"
 #include "privet/data/source.h"
 
@@ -46,7 +48,8 @@ ledger::Ledger open_ledger(const data::Dataset& dataset) {
 
 // `answer` with the keys of `stamp` in front, and the same for each release of a plan.
 Json stamped(const Json& stamp, Json answer) {
-  Json result = stamp;
+  Json result = object_with_room(stamp.size() + answer.size());
+  result.update(stamp);
   for (auto&& [key, value] : answer.items()) {
     if (!stamp.contains(key)) result[key] = std::move(value);
   }
@@ -106,18 +109,12 @@ Answer draw_and_store(const ledger::Ledger& ledger, ledger::Charge charge, const
   return replay(ledger, entry);
 }
 
-// The entry that this request repeats or resumes, if there is one.
-std::optional<ledger::Entry> earlier_entry(const ledger::Ledger& ledger,
-                                           const ledger::Request& request, bool resume,
-                                           const Job& job) {
-  std::optional<ledger::Entry> entry;
-  if (resume && job.entry_identity) {
-    entry = ledger.by_identity(*job.entry_identity);
-  } else if (request.name) {
-    entry = ledger.by_name(*request.name);
-  } else if (resume) {
-    entry = ledger.by_details(request.details);
-  }
+// The earlier entry, if any. Throws InputError if it is another request, or a resume has none.
+std::optional<ledger::Entry> same_request(const ledger::Ledger& ledger,
+                                          const ledger::Request& request, bool resume,
+                                          const Job& job) {
+  auto entry = resume && job.entry_identity ? ledger.by_identity(*job.entry_identity)
+                                            : earlier_entry(ledger, request, resume);
   if (!entry && resume) {
     throw InputError(
         "this ledger has no such request to resume. Nothing was charged. Give the flags and the "
@@ -134,17 +131,17 @@ std::optional<ledger::Entry> earlier_entry(const ledger::Ledger& ledger,
   return entry;
 }
 
-Answer repeat(const ledger::Ledger& ledger, const ledger::Request& request,
+Answer repeat(const ledger::Ledger& ledger, const ledger::Request& request, const Job& job,
               const ledger::Entry& entry) {
   const auto& before = entry.request.source_fingerprint;
-  // Only a resume finds an entry without a name. Unlike a run of training, which the curator sees
-  // begin, it may be last month's, and nothing tells whether the source is still the same.
-  if (!entry.request.name && !entry.progress) {
+  // Only a resume finds an entry without a name. Unless a run's own checkpoint points to it, it may
+  // be last month's, and nothing tells whether the source is still the same.
+  if (!entry.request.name && !job.entry_identity) {
     throw InputError(
         "there is nothing to resume: the last such request, entry {0}, has its answer. Nothing was "
-        "charged. See that answer with 'privet show' and entry {0}, or leave out --resume to pay "
-        "for one on today's data.",
-        entry.number);
+        "charged. {1} with 'privet show' and entry {0}, or leave out --resume to pay for one on "
+        "today's data.",
+        entry.number, entry.progress ? "Write its model to any --out" : "See that answer");
   }
   if (before && request.source_fingerprint && before != request.source_fingerprint) {
     throw InputError(
@@ -158,9 +155,9 @@ Answer repeat(const ledger::Ledger& ledger, const ledger::Request& request,
 
 Answer spend(ledger::Ledger& ledger, const ledger::Request& request, const Spending& spending,
              const Job& job) {
-  const auto look_up = [&] { return earlier_entry(ledger, request, spending.resume, job); };
+  const auto look_up = [&] { return same_request(ledger, request, spending.resume, job); };
   std::optional<ledger::Entry> entry = look_up();
-  if (entry && entry->answered) return repeat(ledger, request, *entry);
+  if (entry && entry->answered) return repeat(ledger, request, job, *entry);
   ledger::Stages stages = job.plan(ledger.filter().terms());
   std::optional<ledger::Quote> quote;
   try {
@@ -169,7 +166,7 @@ Answer spend(ledger::Ledger& ledger, const ledger::Request& request, const Spend
     // What was left may just have gone to this same request, in another process.
     entry = look_up();
     if (!entry) throw;
-    if (entry->answered) return repeat(ledger, request, *entry);
+    if (entry->answered) return repeat(ledger, request, job, *entry);
   }
   job.read();
   stop_if_asked();
@@ -178,7 +175,7 @@ Answer spend(ledger::Ledger& ledger, const ledger::Request& request, const Spend
       return draw_and_store(ledger, std::move(*charge), job);
     }
     entry = look_up();  // Another process took the name meanwhile.
-    if (entry->answered) return repeat(ledger, request, *entry);
+    if (entry->answered) return repeat(ledger, request, job, *entry);
   }
   if (entry->progress && !spending.resume) {
     throw InputError(

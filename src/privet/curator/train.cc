@@ -29,25 +29,33 @@ void require_no_checkpoint(const fs::path& checkpoint) {
       checkpoint.string());
 }
 
-// Whether the checkpoint belongs to the entry, and so is of no more use once that is answered.
-bool is_spent(const fs::path& checkpoint, const data::Dataset& dataset, const Json& answer) {
-  if (!fs::exists(checkpoint)) return false;
-  const auto entry = ledger::Ledger::open(dataset.ledger).by_number(answer.at("entry"));
-  try {
-    return train::read_checkpoint(checkpoint).entry_identity == entry.value().identity;
-  } catch (const InputError&) {
-    return false;  // Another run has removed it meanwhile, or it is no checkpoint.
-  }
+// Beside the ledger it is named for its entry, so runs of one request at once, as in
+// cross-validation, never share one.
+fs::path checkpoint_file(const data::Dataset& dataset, const TrainRequest& request,
+                         std::int64_t entry) {
+  return train::checkpoint_path(
+      request.out.value_or(fmt::format("{}.{}", dataset.ledger.string(), entry)));
 }
 
-// Named for its entry, so runs of one request at once, as in cross-validation, never share one.
-void checkpoint_beside_ledger(const data::Dataset& dataset, const ledger::Entry& entry,
-                              train::RunSettings& settings) {
-  settings.checkpoint_file =
-      train::checkpoint_path(fmt::format("{}.{}", dataset.ledger.string(), entry.number));
-  if (!entry.progress || !fs::exists(settings.checkpoint_file)) return;
-  train::Checkpoint found = train::read_checkpoint(settings.checkpoint_file);
-  if (found.entry_identity == entry.identity) settings.resume_from = std::move(found);
+// Nothing unless the file is there and belongs to the entry.
+std::optional<train::Checkpoint> checkpoint_of(const ledger::Entry& entry, const fs::path& file) {
+  if (!entry.progress || !fs::exists(file)) return std::nullopt;
+  train::Checkpoint found = train::read_checkpoint(file);
+  if (found.entry_identity != entry.identity) return std::nullopt;
+  return found;
+}
+
+// Of an entry that has its answer.
+void remove_checkpoint(const data::Dataset& dataset, const TrainRequest& request,
+                       std::int64_t number) {
+  const fs::path file = checkpoint_file(dataset, request, number);
+  if (!fs::exists(file)) return;
+  const ledger::Entry entry = ledger::Ledger::open(dataset.ledger).by_number(number).value();
+  try {
+    if (checkpoint_of(entry, file)) fs::remove(file);
+  } catch (const InputError&) {
+    return;  // Another run has removed it meanwhile, or it is no checkpoint.
+  }
 }
 
 void write_model(const fs::path& out, const Answer& answer) {
@@ -55,8 +63,8 @@ void write_model(const fs::path& out, const Answer& answer) {
     write_file(out, answer.attachment);
   } catch (const Error& error) {
     throw Error(
-        "{}. The model is safe in entry {} of the ledger: run the same command with --resume, and "
-        "any --out, to write it at no further cost.",
+        "{}. The model is safe in entry {} of the ledger: 'privet show' with that entry and any "
+        "--out writes it at no further cost.",
         error.what(), json_text(answer.json.at("entry")));
   }
 }
@@ -90,7 +98,9 @@ Json train_model(const data::Dataset& dataset, const TrainRequest& request,
   };
   job.preview = [&] { return train::preview_of(plan, costing); };
   job.read = [&] {
-    if (!request.spending.resume) require_no_checkpoint(settings.checkpoint_file);
+    if (request.out && !request.spending.resume) {
+      require_no_checkpoint(train::checkpoint_path(*request.out));
+    }
     if (train::needs_same_source(plan)) settings.source_fingerprint = data::fingerprint(dataset);
     ThreadPool pool(request.resources.threads);
     data::require_public_size(dataset, pool);
@@ -98,28 +108,24 @@ Json train_model(const data::Dataset& dataset, const TrainRequest& request,
     train::require_memory(plan.network, plan.max_rows, request.resources);
   };
   job.draw = [&](ledger::Charge& charge) {
-    if (!request.out) checkpoint_beside_ledger(dataset, charge.entry(), settings);
+    settings.checkpoint_file = checkpoint_file(dataset, request, charge.entry().number);
+    settings.resume_from = checkpoint_of(charge.entry(), settings.checkpoint_file);
     const auto [model, unmarked] =
         train::run(plan, costing, std::move(*examples), charge, settings);
     return Answer{parse_json(model.statement, "statement"), train::model_bytes(model), unmarked};
   };
   if (request.spending.dry_run) return spend(dataset, request.spending, job).json;
 
-  if (!request.out) {
-    Json answer = spend(dataset, request.spending, job).json;
-    fs::remove(settings.checkpoint_file);
-    return answer;
-  }
-
-  require_outputs(dataset, request);
-  const fs::path& checkpoint = settings.checkpoint_file = train::checkpoint_path(*request.out);
-  if (request.spending.resume && fs::exists(checkpoint)) {
-    settings.resume_from = train::read_checkpoint(checkpoint);
-    job.entry_identity = settings.resume_from->entry_identity;
+  if (request.out) {
+    require_outputs(dataset, request);
+    const fs::path left = train::checkpoint_path(*request.out);
+    if (request.spending.resume && fs::exists(left)) {
+      job.entry_identity = train::read_checkpoint(left).entry_identity;
+    }
   }
   Answer answer = spend(dataset, request.spending, job);
-  write_model(*request.out, answer);
-  if (is_spent(checkpoint, dataset, answer.json)) fs::remove(checkpoint);
+  if (request.out) write_model(*request.out, answer);
+  remove_checkpoint(dataset, request, answer.json.at("entry"));
   return std::move(answer.json);
 }
 
