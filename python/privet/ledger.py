@@ -89,7 +89,7 @@ class Ledger(LedgerUser):
     def __init__(self, path: Path) -> None:
         """The same as `Ledger.open`."""
         self._set(path, "row", "add-remove", None)
-        budget = self.budget()
+        budget = self._totals()
         self._set(path, budget["privacy_unit"], budget["neighbours"], None)
 
     @classmethod
@@ -127,17 +127,17 @@ class Ledger(LedgerUser):
     @property
     def total(self) -> Amount:
         """The guarantee for all that is ever released under it."""
-        return self.budget().total
+        return self._totals().total
 
     @property
     def spent(self) -> Amount:
         """What has been used so far, by any process."""
-        return self.budget().spent
+        return self._totals().spent
 
     @property
     def remaining(self) -> Amount:
         """The largest request that still fits."""
-        return self.budget().remaining
+        return self._totals().remaining
 
     @property
     def entries(self) -> list[dict[str, Any]]:
@@ -155,6 +155,9 @@ class Ledger(LedgerUser):
 
     def __repr__(self) -> str:
         return f"privet.Ledger.open({str(self.path)!r})"
+
+    def _totals(self) -> Budget:
+        return Budget(*self._run("budget", {"totals": True}))
 
     def _set(self, path: Path, unit: str, neighbours: Neighbours, size: int | None) -> None:
         self.path = pathlib.Path(path).absolute()

@@ -124,6 +124,14 @@ def test_the_ledger_fixes_the_unit_and_the_relation(privet):
     assert "was made for" in privet.refusal(*COUNT, 1)
 
 
+def test_totals_are_the_budget_without_its_history(privet):
+    privet.run(*INIT, 1)
+    privet.run(*COUNT, 0.25)
+    whole = privet.json("budget", "visits.toml")
+    assert len(whole.pop("entries")) == 1
+    assert privet.json("budget", "visits.toml", "--totals") == whole
+
+
 def test_show_prints_an_answer_again(privet):
     privet.run(*INIT, 5)
     first = privet.json(*COUNT, 0.1, "--name", "total")

@@ -65,10 +65,15 @@ ExitCode init(const Options& options, Caller& caller) {
   return kDone;
 }
 
-ExitCode budget(const Options&, Caller& caller) {
-  caller.answer(curator::budget(caller.dataset("dataset")), [](const Json& answer) {
-    return totals_text(answer) + history_text(answer["entries"]);
-  });
+ExitCode budget(const Options& options, Caller& caller) {
+  const data::Dataset dataset = caller.dataset("dataset");
+  if (options.has("totals")) {
+    caller.answer(curator::totals(dataset), totals_text);
+  } else {
+    caller.answer(curator::budget(dataset), [](const Json& answer) {
+      return totals_text(answer) + history_text(answer["entries"]);
+    });
+  }
   return kDone;
 }
 
@@ -88,7 +93,7 @@ Commands budget_commands() {
           {"budget",
            "Show what is spent, what is left and the history",
            "privet budget visits.toml",
-           {dataset_flags()},
+           {dataset_flags(), {{Flag::kSwitch, "totals", "", "Leave out the history"}}},
            budget}};
 }
 

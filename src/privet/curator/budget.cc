@@ -4,25 +4,30 @@
 
 #include <utility>
 
+#include "privet/base/json_objects.h"
 #include "privet/data/dataset.h"
 
 namespace privet::curator {
 namespace {
 
 Json stage_json(const ledger::Stage& stage) {
-  Json json = {{"label", stage.label}};
-  json.update(to_json(stage.budget));
+  Json json = object_with_room(4);
+  json["label"] = stage.label;
+  add_budget(json, stage.budget);
   if (stage.events) json["events"] = accounting::to_json(*stage.events);
   return json;
 }
 
 Json entry_json(const ledger::Entry& entry) {
   const ledger::Request& request = entry.request;
-  Json json = {
-      {"entry", entry.number}, {"when", entry.when}, {"who", entry.who}, {"what", request.summary}};
+  Json json = object_with_room(14);
+  json["entry"] = entry.number;
+  json["when"] = entry.when;
+  json["who"] = entry.who;
+  json["what"] = request.summary;
   if (request.name) json["name"] = *request.name;
   if (request.note) json["note"] = *request.note;
-  json.update(to_json(ledger::total_of(entry.stages)));
+  add_budget(json, ledger::total_of(entry.stages));
   if (entry.renyi) json["divergence"] = json_number(entry.renyi->divergence);
   json["answered"] = entry.answered;
   if (entry.progress) {
@@ -43,30 +48,40 @@ Json remaining_json(const Budget& left) {
   return to_json(Budget{cut(left.epsilon), cut(left.delta)});
 }
 
+Json totals_json(const data::Dataset& dataset, const ledger::Filter& filter,
+                 const ledger::Cost& used) {
+  Json json = {{"ledger", dataset.ledger.string()}};
+  json.update(balance(filter, used));
+  return json;
+}
+
 Json budget_json(const data::Dataset& dataset, const ledger::Ledger& ledger) {
-  const ledger::Filter& filter = ledger.filter();
-  const ledger::Settings& settings = filter.settings;
   const ledger::History history = ledger.history();
-  Json json = {{"ledger", dataset.ledger.string()},
-               {"private", settings.is_private()},
-               {"privacy_unit", settings.privacy_unit},
-               {"neighbours", to_text(settings.neighbours)},
-               {"composition", to_text(settings.composition)},
-               {"total", to_json(settings.total)},
-               {"spent", to_json(filter.spent(history.used))},
-               {"remaining", remaining_json(filter.remaining(history.used))}};
-  if (settings.max_per_request) json["max_per_request"] = json_number(*settings.max_per_request);
-  if (filter.capacity) {
-    json["renyi"] = {{"order", json_number(filter.capacity->order)},
-                     {"capacity", json_number(filter.capacity->divergence)},
-                     {"used", json_number(history.used.divergence)}};
-  }
-  json["entries"] = Json::array();
-  for (const ledger::Entry& entry : history.entries) json["entries"].push_back(entry_json(entry));
+  Json json = totals_json(dataset, ledger.filter(), history.used);
+  Json& entries = json["entries"] = Json::array();
+  for (const ledger::Entry& entry : history.entries) entries.push_back(entry_json(entry));
   return json;
 }
 
 }  // namespace
+
+Json balance(const ledger::Filter& filter, const ledger::Cost& used) {
+  const ledger::Settings& settings = filter.settings;
+  Json json = {{"private", settings.is_private()},
+               {"privacy_unit", settings.privacy_unit},
+               {"neighbours", to_text(settings.neighbours)},
+               {"composition", to_text(settings.composition)},
+               {"total", to_json(settings.total)},
+               {"spent", to_json(filter.spent(used))},
+               {"remaining", remaining_json(filter.remaining(used))}};
+  if (settings.max_per_request) json["max_per_request"] = json_number(*settings.max_per_request);
+  if (filter.capacity) {
+    json["renyi"] = {{"order", json_number(filter.capacity->order)},
+                     {"capacity", json_number(filter.capacity->divergence)},
+                     {"used", json_number(used.divergence)}};
+  }
+  return json;
+}
 
 InitRequest InitRequest::from(const Options& options) {
   const auto total = options.budget();
@@ -96,6 +111,11 @@ Json init(const data::Dataset& dataset, const InitRequest& request) {
         request.total.delta.text(), *dataset.public_size));
   }
   return json;
+}
+
+Json totals(const data::Dataset& dataset) {
+  const ledger::Ledger ledger = ledger::Ledger::open(dataset.ledger);
+  return totals_json(dataset, ledger.filter(), ledger.used());
 }
 
 Json budget(const data::Dataset& dataset) {

@@ -21,7 +21,11 @@ struct InitRequest {
 // Gives what `budget` would, with "warnings" for the curator.
 Json init(const data::Dataset& dataset, const InitRequest& request);
 
-// The total, what is spent and left, and the history. For the curator.
+// The ledger's terms, its total, and what is spent and left once `used` is.
+Json balance(const ledger::Filter& filter, const ledger::Cost& used);
+
+// For the curator: the ledger's path and its balance; `budget` adds the history.
+Json totals(const data::Dataset& dataset);
 Json budget(const data::Dataset& dataset);
 
 // The stored answer of the entry with this number or name, as it was first given. Free.

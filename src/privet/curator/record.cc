@@ -7,19 +7,12 @@
 #include <utility>
 
 #include "privet/accounting/answers.h"
+#include "privet/base/json_objects.h"
 #include "privet/curator/budget.h"
 #include "privet/stats/description.h"
 
 namespace privet::curator {
 namespace {
-
-Json only(const Json& from, std::initializer_list<const char*> keys) {
-  Json kept = Json::object();
-  for (const char* key : keys) {
-    if (from.contains(key)) kept[key] = from[key];
-  }
-  return kept;
-}
 
 // Each declaration once, with those who used it. One that was changed is there in each version.
 class Declarations {
@@ -29,34 +22,51 @@ class Declarations {
     const Json& declared = request.at("declarations");
     for (const char* setting : {"public_size", "max_rows"}) {
       if (!declared.contains(setting)) continue;
-      mark_used(item({{"setting", setting}, {"value", declared[setting]}}));
+      mark_used(item("setting", setting, declared[setting]));
     }
     for (const auto& [column, value] : declared.at("columns").items()) {
-      mark_used(item({{"column", column}, {"value", value}}));
+      mark_used(item("column", column, value));
     }
   }
 
   Json list() && { return std::move(items_); }
 
  private:
-  Json& item(Json declaration) {
-    const auto [place, is_new] = places_.try_emplace(json_text(declaration), items_.size());
+  Json& item(const char* kind, const std::string& name, const Json& value) {
+    const auto [place, is_new] = places_.try_emplace({name, json_text(value)}, items_.size());
     if (is_new) {
-      declaration["entries"] = Json::array();
-      items_.push_back(std::move(declaration));
+      Json& item = items_.emplace_back(object_with_room(4));
+      item[kind] = name;
+      item["value"] = value;
+      item["entries"] = Json::array();
     }
     return items_[place->second];
   }
 
-  absl::flat_hash_map<std::string, std::size_t> places_;
+  // By name and value. A setting is a number and a column is an object, so they never meet.
+  absl::flat_hash_map<std::pair<std::string, std::string>, std::size_t> places_;
   Json items_ = Json::array();
 };
 
-Json public_answer(const ledger::Ledger& ledger, std::int64_t number,
-                   const stats::PostProcessing& post_processing) {
-  Json answer = stored_answer(ledger, ledger.by_number(number).value()).json;
-  post_processing.apply(answer);
-  return answer;
+Json public_entry(const ledger::Ledger& ledger, const ledger::Entry& paid,
+                  const stats::PostProcessing& post_processing) {
+  const Budget cost = ledger::total_of(paid.stages);
+  Json entry = object_with_room(7);
+  entry["entry"] = paid.number;
+  entry["what"] = paid.request.summary;
+  add_budget(entry, cost);
+  if (ledger.settings().is_private()) {
+    const Decimal& taken = paid.renyi ? paid.renyi->divergence : cost.epsilon;
+    entry["share"] = taken.nearest() / room(ledger.filter());
+  }
+  Json& stages = entry["stages"] = Json::array();
+  for (const ledger::Stage& stage : paid.stages) {
+    stages.push_back(object_with_room(3));
+    stages.back()["label"] = stage.label;
+    add_budget(stages.back(), stage.budget);
+  }
+  if (paid.answered) post_processing.apply(entry["answer"] = stored_answer(ledger, paid).json);
+  return entry;
 }
 
 }  // namespace
@@ -66,11 +76,15 @@ RecordRequest RecordRequest::from(const data::Dataset& dataset, const Options& o
 }
 
 Json record(const data::Dataset& dataset, const RecordRequest& request) {
-  const Json whole = budget(dataset);
   const ledger::Ledger ledger = ledger::Ledger::open(dataset.ledger);
   const ledger::Filter& filter = ledger.filter();
-  Json json = only(whole, {"private", "privacy_unit", "neighbours", "composition", "total",
-                           "max_per_request", "remaining"});
+  const ledger::History history = ledger.history();
+  const Json whole = balance(filter, history.used);
+  Json json = object_with_room(16);
+  for (const char* key : {"private", "privacy_unit", "neighbours", "composition", "total",
+                          "max_per_request", "remaining"}) {
+    if (whole.contains(key)) json[key] = whole[key];
+  }
   // A filter proves its total. What a Renyi ledger has "spent" is no guarantee, and would be read
   // as one.
   if (!filter.capacity) json["spent"] = whole["spent"];
@@ -80,23 +94,11 @@ Json record(const data::Dataset& dataset, const RecordRequest& request) {
   Declarations declarations;
   double used = 0;
   Json entries = Json::array();
-  for (const Json& paid : whole["entries"]) {
-    Json entry = only(paid, {"entry", "what", "epsilon", "delta"});
-    if (is_private) {
-      entry["share"] =
-          paid[filter.capacity ? "divergence" : "epsilon"].get<double>() / room(filter);
-      used += entry["share"].get<double>();
-    }
-    entry["stages"] = Json::array();
-    for (const Json& stage : paid["stages"]) {
-      entry["stages"].push_back(only(stage, {"label", "epsilon", "delta"}));
-    }
-    if (paid["answered"] == true) {
-      entry["answer"] = public_answer(ledger, paid["entry"], request.post_processing);
-    }
-    declarations.note(paid["request"],
-                      [&](Json& item) { item["entries"].push_back(paid["entry"]); });
-    entries.push_back(std::move(entry));
+  for (const ledger::Entry& paid : history.entries) {
+    entries.push_back(public_entry(ledger, paid, request.post_processing));
+    used += entries.back().value("share", 0.0);
+    declarations.note(parse_json(paid.request.details, "a request in the ledger"),
+                      [&](Json& item) { item["entries"].push_back(paid.number); });
   }
   if (is_private) json["share_used"] = std::min(used, 1.0);
   json["entries"] = std::move(entries);
