@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "privet/cli/table.h"
@@ -11,12 +10,8 @@
 namespace privet::cli {
 namespace {
 
+using report::lower_bound_shown;
 using report::plain;
-
-// Cut, not rounded, so that what is printed is still a lower bound.
-std::string lower_bound(const Json& value) {
-  return fmt::format("{}", std::floor(number_from_json(value) * 1000) / 1000);
-}
 
 std::string percent(const Json& share) {
   return fmt::format("{:.2f}%", 100 * number_from_json(share));
@@ -41,7 +36,7 @@ std::string proof_text(const Json& answer) {
   const Json& bound = answer["bound"];
   if (bound["guesses"] == 0 || answer.contains("groups_differ_in")) return "nothing";
   return fmt::format("epsilon {} or more, at 95%: {} of {} guesses were right",
-                     lower_bound(answer["epsilon_lower"]), plain(bound["correct"]),
+                     lower_bound_shown(answer["epsilon_lower"]), plain(bound["correct"]),
                      plain(bound["guesses"]));
 }
 
@@ -54,7 +49,7 @@ std::string summary_text(const Json& answer) {
       {"proved", proof_text(answer)}};
   if (answer.contains("gaussian")) {
     rows.push_back({"estimated", fmt::format("epsilon {} or more. {}",
-                                             lower_bound(answer["gaussian"]["epsilon"]),
+                                             lower_bound_shown(answer["gaussian"]["epsilon"]),
                                              plain(answer["gaussian"]["caveat"]))});
   }
   if (answer.contains("neighbours")) {
@@ -70,7 +65,7 @@ std::string summary_text(const Json& answer) {
     rows.push_back(
         {"control", fmt::format("without privacy, the {} attack has {} and proves epsilon {}",
                                 plain(control["attack"]), auc_text(control),
-                                lower_bound(control["epsilon_lower"]))});
+                                lower_bound_shown(control["epsilon_lower"]))});
   }
   if (answer.contains("groups_differ_in")) {
     rows.push_back(
@@ -108,7 +103,7 @@ std::string audit_text(const Json& answer) {
 
 std::string bound_text(const Json& answer) {
   return fmt::format("Epsilon is {} or more at delta {}, with 95% confidence.\n\n{}",
-                     lower_bound(answer["epsilon_lower"]), plain(answer["delta"]),
+                     lower_bound_shown(answer["epsilon_lower"]), plain(answer["delta"]),
                      assumptions_text(answer));
 }
 

@@ -5,6 +5,7 @@
 #include "privet/cli/table.h"
 #include "privet/data/check.h"
 #include "privet/formats/dataset_template.h"
+#include "privet/report/wording.h"
 #include "privet/stats/cluster/driver.h"
 
 namespace privet::cli {
@@ -54,9 +55,7 @@ std::string check_text(const Json& answer) {
     text += fmt::format(" of {} people", answer["people"].dump());
   std::vector<Row> columns = {{"column", "type", "missing", "invalid", "clamped", "other"}};
   for (const Json& column : answer["columns"]) {
-    Row& row = columns.emplace_back();
-    for (const Json& cell : column)
-      row.push_back(cell.is_string() ? cell.get<std::string>() : cell.dump());
+    columns.push_back(report::plain_each(column));
   }
   text += "\n\n" + table_text(columns);
   if (answer["caps"].empty()) return text;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "privet/cli/table.h"
+#include "privet/report/wording.h"
 
 namespace privet::cli {
 namespace {
@@ -91,12 +92,11 @@ void add_recipe(const Json& answer, std::vector<Row>& rows) {
 }
 
 void add_risk(const Json& risk, std::vector<Row>& rows) {
-  const auto percent = [](const Json& share) { return 100 * share.get<double>(); };
   rows.push_back(
-      {"best attack",
-       fmt::format("right at most {:.1f}% of the time at even odds; finds at most {:.1f}% "
-                   "of members at 1% false alarms",
-                   percent(risk["max_accuracy"]), percent(risk["max_tpr"]["0.01"]))});
+      {"best attack", fmt::format("right at most {} of the time at even odds; finds at most {} "
+                                  "of members at 1% false alarms",
+                                  report::percent_at_most(risk["max_accuracy"]),
+                                  report::percent_at_most(risk["max_tpr"]["0.01"]))});
 }
 
 std::string framed(const Json& answer, std::vector<Row> rows) {

@@ -13,10 +13,7 @@ namespace {
 
 using Numbers = std::vector<double>;
 
-// Cut, so that it is still a lower bound.
-std::string at_least(const Json& epsilon) {
-  return exact(std::floor(number_from_json(epsilon) * 1000) / 1000) + " or more";
-}
+std::string at_least(const Json& epsilon) { return exact(lower_bound_shown(epsilon)) + " or more"; }
 
 std::string auc_text(const Json& attack) {
   return fmt::format("{:.3f} ({:.3f} to {:.3f})", attack["auc"].get<double>(),

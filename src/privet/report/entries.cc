@@ -1,88 +1,13 @@
 #include "privet/report/entries.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <span>
 
-#include "privet/report/estimates.h"
 #include "privet/report/page.h"
+#include "privet/report/values.h"
 #include "privet/report/wording.h"
 
 namespace privet::report {
 namespace {
-
-constexpr std::size_t kRowsInView = 10;        // Of a long table; the others unfold.
-constexpr std::size_t kMostRowsListed = 5000;  // More would make the page slow to open.
-
-// Long labels, such as dates, are thinned and kept within the ends of the column.
-Markup tick_labels(const std::vector<Tick>& ticks) {
-  const bool are_long =
-      std::ranges::any_of(ticks, [](const Tick& tick) { return tick.text.size() > 7; });
-  Markup labels;
-  for (std::size_t at = 0; at < ticks.size(); at += are_long ? 2 : 1) {
-    const auto& [share, text] = ticks[at];
-    const char* anchor = "middle";
-    if (are_long && share < 0.05) anchor = "start";
-    if (are_long && share > 0.95) anchor = "end";
-    labels += Markup::of(R"(<text x="{:.2f}%" y="70%" text-anchor="{}">{}</text>)", 100 * share,
-                         anchor, text);
-  }
-  return Markup::of(R"(<svg aria-hidden="true">{}</svg>)", labels);
-}
-
-Markup tick_lines(const std::vector<Tick>& ticks) {
-  Markup lines;
-  for (const Tick& tick : ticks) {
-    lines += Markup::of(R"(<line x1="{0:.2f}%" x2="{0:.2f}%" y2="100%" stroke="#e4e7e9"/>)",
-                        100 * tick.share);
-  }
-  return lines;
-}
-
-// A short table holds its own chart, as its last column.
-Markup rows_table(const Estimates& estimates, std::span<const Estimate> rows) {
-  const bool charted = estimates.rows.size() <= kMostNamedRows;
-  const Scale scale = estimates.scale(4);
-  const std::vector<Tick> ticks = scale.ticks();
-  const auto key_cells = [](const std::vector<std::string>& key, const char* if_none) {
-    return key.empty() ? Cells{if_none} : Cells(key.begin(), key.end());
-  };
-  std::vector<Cells> cells = {key_cells(estimates.keys, "group")};
-  const std::string kinds = std::string(cells[0].size(), 't') + (charted ? "nnc" : "nn");
-  cells[0].insert(cells[0].end(), {"value", "95% interval"});
-  if (charted) cells[0].push_back(tick_labels(ticks));
-  for (const Estimate& row : rows) {
-    Cells& line = cells.emplace_back(key_cells(row.key, "all"));
-    line.push_back(Markup::of("<b>{}</b>", estimates.text(row, row.value)));
-    line.emplace_back(estimates.text(row, row.low) + " to " + estimates.text(row, row.high));
-    if (!charted) continue;
-    line.push_back(Markup::of(R"(<svg aria-hidden="true">{}{}</svg>)", tick_lines(ticks),
-                              interval_mark(estimates, row, scale)));
-  }
-  return table(kinds, cells);
-}
-
-Markup values_of(const Json& release) {
-  const Estimates estimates = Estimates::of(release);
-  const std::span rows(estimates.rows);
-  if (rows.empty()) return paragraph("No group is large enough to be shown.");
-  if (rows.size() <= kMostNamedRows) return rows_table(estimates, rows);
-
-  const auto folded = rows.first(std::min(rows.size(), kMostRowsListed)).subspan(kRowsInView);
-  const std::string more = counted(std::ssize(folded), "more row");
-  Markup body = figure([&](Canvas& canvas) { draw(canvas, estimates); }) +
-                rows_table(estimates, rows.first(kRowsInView)) +
-                Markup::of(
-                    "<details><summary>Show {0}</summary>{1}</details>\n"
-                    "<p class=\"aside on-paper\">The HTML file lists {0}.</p>\n",
-                    more, rows_table(estimates, folded));
-  if (rows.size() > kMostRowsListed) {
-    body +=
-        aside(fmt::format("The chart covers all {}. “privet show” with entry {} lists them all.",
-                          counted(std::ssize(rows), "row"), plain(release["entry"])));
-  }
-  return body;
-}
 
 std::string origin_text(bool is_bought) { return is_bought ? " (estimated with noise)" : ""; }
 
@@ -133,7 +58,7 @@ std::string method_text(const Json& release) {
 }
 
 Markup release_body(const Json& release) {
-  Markup body = values_of(release) + aside(method_text(release));
+  Markup body = values_table(release) + aside(method_text(release));
   if (release.contains("warning")) body += caution(plain(release["warning"]));
   return body;
 }
@@ -245,30 +170,6 @@ Markup entry_article(const Json& entry) {
           ? answer_body(entry["answer"])
           : caution("This request is paid for and not finished. It counts as spent in full, since "
                     "part of its result may already exist."));
-}
-
-std::string expected_error_text(const Json& release) {
-  if (release.contains("error")) {
-    return release["error"] == 0 ? "none" : "within " + rough(release["error"]);
-  }
-  if (release.contains("expected_error")) return "within about " + rough(release["expected_error"]);
-  if (release.contains("error_times_rows")) {
-    const double most = release["error_times_rows"];
-    return fmt::format("within about {} for a group of 100 rows, and {} for one of 10,000",
-                       rough(most / 100), rough(most / 10'000));
-  }
-  if (release.contains("unit_noise")) {
-    const Json& least = release["unit_noise"];
-    if (release.contains("bounds") || least.contains("parts")) {
-      return "not known until a cap or bounds have been estimated";
-    }
-    return fmt::format("grows with a cap that is estimated first; typically {} at one row a person",
-                       rough(least["std"]));
-  }
-  const Json& noise = release["noise"];
-  if (!noise.contains("unit")) return "depends on the size of each group";
-  return fmt::format("depends on the data; the rank typically moves by {} rows",
-                     rough(noise["std"]));
 }
 
 }  // namespace privet::report

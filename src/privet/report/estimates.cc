@@ -86,6 +86,7 @@ Estimates Estimates::of(const Json& release) {
                       .rows = {},
                       .are_totals = statistic == "count" || statistic == "histogram" ||
                                     statistic == "sum" || statistic == "distinct"};
+  estimates.rows.reserve(release["rows"].size());
   for (const Json& row : release["rows"]) {
     estimates.rows.push_back({plain_each(row["key"]), number_from_json(row["value"]),
                               number_from_json(row["low"]), number_from_json(row["high"])});

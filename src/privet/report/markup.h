@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 namespace privet::report {
 
@@ -19,7 +20,9 @@ class Markup {
 
   // What takes the place of a value in a pattern.
   template <typename Value>
-  using Piece = std::conditional_t<std::is_arithmetic_v<Value>, Value, std::string>;
+  using Piece = std::conditional_t<
+      std::is_arithmetic_v<Value>, Value,
+      std::conditional_t<std::is_same_v<Value, Markup>, std::string_view, std::string>>;
 
   // Fills a literal pattern with numbers, markup and text, and escapes the text.
   template <typename... Values>
@@ -49,13 +52,16 @@ class Markup {
     return first;
   }
 
-  const std::string& source() const { return source_; }
+  const std::string& source() const& { return source_; }
+  std::string source() && { return std::move(source_); }
 
  private:
   template <typename Value>
   static Piece<Value> piece(const Value& value) {
     if constexpr (std::is_arithmetic_v<Value>) {
       return value;
+    } else if constexpr (std::is_same_v<Value, Markup>) {
+      return value.source_;
     } else {
       return Markup(value).source_;
     }

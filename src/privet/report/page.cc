@@ -1,5 +1,7 @@
 #include "privet/report/page.h"
 
+#include <utility>
+
 #include "privet/report/style.h"
 
 namespace privet::report {
@@ -14,7 +16,7 @@ std::string page(std::string_view title, const Markup& lead, Markup::Literal war
         R"(@page {{ @top-center {{ content: "{}"; font: bold 9pt sans-serif; color: #9d1c1c }} }})",
         Markup::verbatim(warning));
   }
-  return Markup::of(R"(<!DOCTYPE html>
+  Markup head = Markup::of(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -27,16 +29,14 @@ std::string page(std::string_view title, const Markup& lead, Markup::Literal war
 <body>
 {3}<main>
 <header><h1>{0}</h1><p>{4}</p></header>
-{5}</main>
-</body>
-</html>
 )",
-                    title, Markup::verbatim(kStyle), running_head, banner, lead, body)
-      .source();
+                           title, Markup::verbatim(kStyle), running_head, banner, lead);
+  // Appended, since a pattern would copy the body several times.
+  return (std::move(head) + body + Markup::verbatim("</main>\n</body>\n</html>\n")).source();
 }
 
 Markup section(std::string_view heading, const Markup& body) {
-  return Markup::of("<section>\n<h2>{}</h2>\n{}</section>\n", heading, body);
+  return Markup::of("<section>\n<h2>{}</h2>\n", heading) + body + Markup::verbatim("</section>\n");
 }
 
 Markup paragraph(const Markup& text) { return Markup::of("<p>{}</p>\n", text); }

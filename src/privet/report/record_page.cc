@@ -82,8 +82,7 @@ Markup results_section(const Json& entries) {
   if (entries.empty()) return {};
   Markup articles = paragraph(
       "Each interval holds the value without noise about 95 times in 100. In the charts, a point "
-      "is a "
-      "value and a line is its interval.");
+      "is a value and a line is its interval.");
   for (const Json& entry : entries) articles += entry_article(entry);
   return section("What has been released", articles);
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "privet/report/entries.h"
 #include "privet/report/page.h"
 #include "privet/report/wording.h"
 
@@ -83,6 +82,31 @@ std::string balance_text(const Json& record) {
   return text + ".";
 }
 
+// From the dry run of one release.
+std::string expected_error_text(const Json& release) {
+  if (release.contains("error")) {
+    return release["error"] == 0 ? "none" : "within " + rough(release["error"]);
+  }
+  if (release.contains("expected_error")) return "within about " + rough(release["expected_error"]);
+  if (release.contains("error_times_rows")) {
+    const double most = release["error_times_rows"];
+    return fmt::format("within about {} for a group of 100 rows, and {} for one of 10,000",
+                       rough(most / 100), rough(most / 10'000));
+  }
+  if (release.contains("unit_noise")) {
+    const Json& least = release["unit_noise"];
+    if (release.contains("bounds") || least.contains("parts")) {
+      return "not known until a cap or bounds have been estimated";
+    }
+    return fmt::format("grows with a cap that is estimated first; typically {} at one row a person",
+                       rough(least["std"]));
+  }
+  const Json& noise = release["noise"];
+  if (!noise.contains("unit")) return "depends on the size of each group";
+  return fmt::format("depends on the data; the rank typically moves by {} rows",
+                     rough(noise["std"]));
+}
+
 Markup proposal_bar(const Json& record) {
   const double used = record["share_used"];
   const double asked = record["proposal"]["share"];
@@ -125,8 +149,7 @@ Markup proposal_section(const Json& record) {
   const Json& run = proposal["run"];
   Markup body = paragraph(
       fmt::format("The proposal is {} of a plan of {}, at {} a run{}. Nothing has been paid for "
-                  "it, and no data "
-                  "was read.",
+                  "it, and no data was read.",
                   counted(proposal["repeat"], "run"),
                   counted(std::ssize(run["releases"]), "statistic"), cost_text(run),
                   proposal["uses_the_rest"] == true ? ": the most that the budget allows" : ""));

@@ -27,6 +27,7 @@ int exponent_of(double number) {
 }  // namespace
 
 std::string plain(const Json& value) {
+  if (value.is_number_unsigned()) return std::to_string(value.get<std::uint64_t>());  // For speed.
   return value.is_string() ? value.get<std::string>() : json_text(value);
 }
 
@@ -38,6 +39,10 @@ std::vector<std::string> plain_each(const Json& values) {
 
 double to_digits(double number, int digits) {
   return std::strtod(fmt::format("{:.{}g}", number, digits).c_str(), nullptr);
+}
+
+double lower_bound_shown(const Json& bound) {
+  return std::floor(number_from_json(bound) * 1000) / 1000;
 }
 
 std::string exact(double number) {

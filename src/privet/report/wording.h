@@ -14,6 +14,7 @@ std::string plain(const Json& value);  // A key or a declared value, as it was w
 std::vector<std::string> plain_each(const Json& values);
 
 double to_digits(double number, int digits);  // Significant ones.
+double lower_bound_shown(const Json& bound);  // Cut to three decimals, so that it stays one.
 
 std::string exact(double number);  // "1,200.5", "0.00001", "1e-12", "infinite".
 std::string exact(const Json& number);
