@@ -152,6 +152,13 @@ def test_dropout_does_not_follow_from_a_seed_that_could_be_guessed(lab):
     assert seen == [False]
 
 
+def test_no_two_steps_get_the_same_random_numbers(lab):
+    job, seen = lab.start(batch_size=40, steps=70, noise_multiplier=10), set()
+    job.model.register_forward_hook(lambda *_: seen.add(int(torch.randint(2**62, ()))))
+    job.take(70)
+    assert len(seen) == 70
+
+
 def seed_all(_):
     for seed in (torch.manual_seed, np.random.seed, random.seed):
         seed(1)

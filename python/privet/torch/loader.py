@@ -52,7 +52,7 @@ class _Collator:
     dataset's own randomness, here and in the workers."""
 
     def __init__(self, loader: data.DataLoader[Any], hides_seeds: bool) -> None:
-        self._hides_seeds = hides_seeds
+        self._seeds = SecretSeeds() if hides_seeds else None
         self._feed = _Feed()
         settings = {name: getattr(loader, name) for name in _KEPT_SETTINGS}
         if hides_seeds:
@@ -68,13 +68,13 @@ class _Collator:
                 raise InputError("persistent workers serve one pass at a time; use the latest")
 
     def _under_secret_seeds(self, function: Callable[..., Any], *args: Any) -> Any:
-        if not self._hides_seeds:
+        if self._seeds is None:
             return function(*args)
-        seeds = SecretSeeds(torch.device("cpu"))
+        self._seeds.hide(torch.device("cpu"))
         try:
             return function(*args)
         finally:
-            seeds.restore()
+            self._seeds.restore()
 
 
 class PrivateLoader:

@@ -40,7 +40,7 @@ class Passes:
         self._loss_reduction = loss_reduction
         self._lone_rows = lone_rows
         self._state = State(model)
-        self._seeds: SecretSeeds | None = None
+        self._seeds = SecretSeeds()
         self._checked_values = False
         self._rows: int | None = None
         self._hooks: list[RemovableHandle] = []
@@ -128,9 +128,7 @@ class Passes:
         if self._guard is not None:
             self._guard.leave()
             self._guard = None
-        if self._seeds is not None:
-            self._seeds.restore()
-            self._seeds = None
+        self._seeds.restore()
 
     def _before_forward(self, layer: nn.Module, args: Any) -> None:
         """A global hook, so that the model holds nothing that a copy would take along."""
@@ -142,7 +140,7 @@ class Passes:
         self._foreign = bool(args) and layer is self._model and self._is_foreign(args[0])
         self._state.remember(values=not self._checked_values)
         if self.hides_seeds:
-            self._seeds = SecretSeeds(self.parameters[0].device)
+            self._seeds.hide(self.parameters[0].device)
         if self._rows and not self._foreign:
             judged = None if self._lone_rows else self._loss_reduction
             searched = None if self._checked_values else self._model
