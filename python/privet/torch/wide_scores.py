@@ -8,12 +8,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from .gradients.autograd_state import in_checkpoint, in_transform
+from .gradients.native import in_huge_pages
 
 WIDE = 1 << 22  # Values of the scores.
 _BLOCK = 1 << 19
@@ -60,15 +60,11 @@ def _is_ordinary(tensor: Tensor) -> bool:
     )
 
 
-def _in_huge_pages(*shape: int) -> Tensor:
-    return torch.from_numpy(np.empty(shape, np.float32))  # NumPy asks for them; PyTorch does not.
-
-
 class _FrozenLinear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:
         ctx.save_for_backward(weight)
-        return torch.matmul(inputs, weight.T, out=_in_huge_pages(*inputs.shape[:-1], len(weight)))
+        return torch.matmul(inputs, weight.T, out=in_huge_pages(*inputs.shape[:-1], len(weight)))
 
     @staticmethod
     def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None]:
@@ -95,7 +91,7 @@ class _InBlocks(torch.autograd.Function):
         if torch.is_grad_enabled():  # For a second derivative, which the blocks would lose.
             losses = ctx.losses_of(scores, target)
             return torch.autograd.grad(losses, scores, outer, create_graph=True)[0], None, None
-        gradient = _in_huge_pages(*scores.shape)
+        gradient = in_huge_pages(*scores.shape)
         for block, targets, outers, out in _blocks(scores, target, outer, gradient):
             with torch.enable_grad():
                 leaf = block.detach().requires_grad_()

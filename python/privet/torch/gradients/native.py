@@ -26,6 +26,11 @@ def keep_freed_memory() -> None:
     torch.empty(16 << 20, dtype=torch.uint8, device="cpu")
 
 
+def in_huge_pages(*shape: int) -> Tensor:
+    """Room for float32 values. For a large block NumPy asks for huge pages; PyTorch does not."""
+    return torch.from_numpy(np.empty(shape, np.float32))
+
+
 def _rows(matrix: Tensor) -> NDArray[Any]:
     rows = matrix.numpy()
     return rows if rows.strides[1] == rows.itemsize else matrix.contiguous().numpy()
@@ -63,7 +68,7 @@ def convolution_gradients(patches: Tensor, images: Tensor, gradients: Tensor) ->
     shape, steps = tuple(patches.shape), patches.stride()
     corners = _grid(shape[2:last], steps[2:last])
     patch = _grid((shape[1], *shape[last:]), (steps[1], *steps[last:]))
-    out = images.new_empty(len(images), len(patch) * gradients.shape[1])
+    out = in_huge_pages(len(images), len(patch) * gradients.shape[1])
     _core.convolution_gradients(
         out.view(-1).numpy(),
         _rows(images.flatten(1)),
