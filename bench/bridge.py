@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Literal
 
 import torch
-from bridge_workloads import ON_REQUEST, WORKLOADS, Workload
+from bridge_workloads import ON_REQUEST, UNTUNED, WORKLOADS, Workload
 from common import CORES, hardware, print_table
 from torch import Tensor
 from torch.utils.data import DataLoader, TensorDataset
@@ -28,7 +28,6 @@ from torch.utils.data import DataLoader, TensorDataset
 MODES = ("ghost", "hooks", "ew", "functorch")
 SIDES = ("pytorch", *MODES, "privet")
 ROUNDS = 5  # The sides take turns, so a slow spell falls on all. Each side's median counts.
-SECONDS = 0.5
 PATIENCE = 120  # After so many seconds of rounds, a workload starts no more of them.
 MEMORY_STEPS = 3
 
@@ -115,20 +114,21 @@ def now(device: torch.device) -> float:
     return time.perf_counter()
 
 
-def pace(loop: Loop, device: torch.device) -> float:
+def pace(loop: Loop, device: torch.device, seconds: float) -> float:
     start, rows = now(device), 0
-    while time.perf_counter() - start < SECONDS:
+    while time.perf_counter() - start < seconds:
         rows += next(loop)
     return rows / (now(device) - start)
 
 
 def measure_speed(name: str, machine: Machine) -> dict[str, float]:
     """Rows a second for each side that can train the model."""
-    loops = {side: make_loop(WORKLOADS[name], side, machine) for side in SIDES}
+    workload = WORKLOADS[name]
+    loops = {side: make_loop(workload, side, machine) for side in SIDES}
     best = {}
     for side, loop in list(loops.items()):
         try:
-            best[side] = pace(loop, machine.device)  # This round only warms up.
+            best[side] = pace(loop, machine.device, workload.seconds)  # Only to warm up.
         except Exception as error:
             if side not in MODES:
                 raise
@@ -138,7 +138,7 @@ def measure_speed(name: str, machine: Machine) -> dict[str, float]:
     deadline = time.perf_counter() + PATIENCE
     for _ in range(ROUNDS):
         for side, loop in loops.items():
-            paces[side].append(pace(loop, machine.device))
+            paces[side].append(pace(loop, machine.device, workload.seconds))
             best[side] = max(best[side], paces[side][-1])
         modes = [mode for mode in MODES if mode in loops]
         for mode in modes:
@@ -208,7 +208,8 @@ def main() -> None:
         print_table(header, itertools.starmap(speed_row, paces.items()))
     if arguments.only != "speed":
         print(f"Peak memory, in MiB, on {place}\n")
-        rows = (memory_row(name, machine) for name in names)
+        sized = arguments.workloads or [name for name in names if name not in UNTUNED]
+        rows = (memory_row(name, machine) for name in sized)
         print_table(["workload", "PyTorch", "privet", "against PyTorch"], rows)
 
 

@@ -85,3 +85,19 @@ class Transformer(nn.Module):
         positions = torch.arange(tokens.shape[1], device=tokens.device).expand_as(tokens)
         logits: Tensor = self.head(self.blocks(self.tokens(tokens) + self.positions(positions)))
         return logits
+
+
+class TextClassifier(nn.Module):
+    """Of odd widths, which suit no vector and no tile."""
+
+    def __init__(self, vocabulary: int, classes: int) -> None:
+        super().__init__()
+        self.tokens = nn.Embedding(vocabulary, 53)
+        self.filters = nn.Conv1d(53, 91, 5, padding=2)
+        self.norm = nn.LayerNorm(91)
+        self.head = nn.Linear(91, classes)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        features = self.filters(self.tokens(tokens).mT).mT
+        scores: Tensor = self.head(functional.gelu(self.norm(features)).mean(1))
+        return scores

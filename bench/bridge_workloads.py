@@ -25,13 +25,18 @@ class Workload:
     text: bool = False
     microbatch: int | None = None  # For all sides: the peers accumulate gradients.
     adam: bool = False
+    vocabulary: int | None = None  # Of a text that has one label.
+    seconds: float = 0.5  # Of a side's turn.
 
     def data(self) -> tuple[Tensor, Tensor]:
         rows = 32 * self.batch
         if self.text:
             tokens = torch.randint(self.classes, (rows, *self.shape))
             return tokens, tokens.roll(-1, 1)
-        return torch.randn(rows, *self.shape), torch.randint(self.classes, (rows,))
+        labels = torch.randint(self.classes, (rows,))
+        if self.vocabulary:
+            return torch.randint(self.vocabulary, (rows, *self.shape)), labels
+        return torch.randn(rows, *self.shape), labels
 
     def optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
         parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -77,6 +82,12 @@ def gpt2() -> nn.Module:
     return Logits(GPT2LMHeadModel(GPT2Config())).train()  # Speed does not need trained weights.
 
 
+def text_classifier(batch: int) -> Workload:
+    model = partial(models.TextClassifier, 3001, 7)
+    return Workload(model, batch, (47,), 7, adam=True, vocabulary=3001, seconds=0.2)
+
+
+UNTUNED = {f"text-{batch}": text_classifier(batch) for batch in (12, 72, 720)}
 WORKLOADS = {
     "image-mlp": Workload(partial(models.mlp, 784, 512, 256, 10), 512, (784,), 10),
     "cnn": Workload(models.cnn, 512, (1, 28, 28), 10),
@@ -87,6 +98,7 @@ WORKLOADS = {
     "transformer": Workload(
         partial(models.Transformer, 2000, 64, 128, 2), 64, (64,), 2000, text=True, adam=True
     ),
+    **UNTUNED,
     "gpt2": Workload(gpt2, 128, (128,), GPT2_TOKENS, text=True, microbatch=32, adam=True),
 }
 ON_REQUEST = {"gpt2"}  # Too slow without an accelerator.
