@@ -60,7 +60,7 @@ _GIVEN_GRADIENT = (
 )
 _HIDDEN = (
     "the loss is computed inside a reentrant checkpoint, which hides whether it mixes examples. "
-    "Pass use_reentrant=False, or return one loss for each example and take their mean outside."
+    'Return one loss for each example, as from reduction="none", and take their mean outside.'
 )
 _OUTSIDE = (
     "the loss depends on a trainable parameter outside the module that make_private was given, so "
