@@ -11,7 +11,7 @@
 namespace privet::audit {
 namespace {
 
-constexpr int kRows = 200;
+constexpr int kRecords = 200;
 
 // 8,322 parameters, in five blocks of noise.
 TrainingRun small_run(const char* neighbours = "add-remove", const char* epsilon = "2") {
@@ -22,11 +22,11 @@ TrainingRun small_run(const char* neighbours = "add-remove", const char* epsilon
     [columns]
     x = {{ bounds = [0, 1], required = true }}
     y = {{ categories = [0, 1] }})",
-                                                               neighbours, kRows));
+                                                               neighbours, kRecords));
   std::vector<double> x;
   std::vector<std::int64_t> y;
-  for (int row = 0; row < kRows; ++row) {
-    x.push_back(row / static_cast<double>(kRows));
+  for (int row = 0; row < kRecords; ++row) {
+    x.push_back(row / static_cast<double>(kRecords));
     y.push_back(row % 3 == 0 ? 1 : 0);
   }
   dataset.source = data::table_source({{"x", x}, {"y", y}});

@@ -11,7 +11,7 @@
 namespace privet {
 namespace {
 
-constexpr int kMaxDepth = 16;
+constexpr int kMaxTomlDepth = 16;
 constexpr std::size_t kMaxKeyParts = 16;
 constexpr std::size_t kMaxValues = 2'000'000;
 constexpr std::size_t kMaxTables = 200'000;
@@ -32,7 +32,7 @@ Json table_json(const toml::table& table, int depth) {
 }
 
 Json node_json(const toml::node& node, int depth) {
-  if (depth > kMaxDepth) throw InputError("line {} nests too deeply", node.source().begin.line);
+  if (depth > kMaxTomlDepth) throw InputError("line {} nests too deeply", node.source().begin.line);
   if (const auto* table = node.as_table()) return table_json(*table, depth + 1);
   if (const auto* array = node.as_array()) {
     Json list = Json::array();

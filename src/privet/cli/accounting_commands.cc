@@ -35,7 +35,7 @@ std::string shortened(const Json& number, Decimal (*cut)(const Rational&, int), 
 }
 
 // Rounded up, with more digits near 50% and 100%.
-std::string percent(const Json& share) {
+std::string percent_at_most(const Json& share) {
   const double points = 100 * number_from_json(share);
   const bool near_edge = points > 99 || (points > 50 && points < 51);
   const Rational value = *parse_rational(fmt::format("{:.10g}", points));
@@ -84,14 +84,14 @@ std::string risk_text(const Json& answer) {
   std::vector<Row> rows = {{"  If it wrongly flags", "it finds at most"}};
   for (const auto& [rate, most] : answer["max_tpr"].items()) {
     rows.push_back({fmt::format("  {:g}% of non-members", 100 * std::stod(rate)),
-                    percent(most) + " of members"});
+                    percent_at_most(most) + " of members"});
   }
   std::string text = fmt::format(
       "Suppose that an attacker knows everyone else's data, and wants to learn whether one\n"
       "person's was used. From even odds, the best attack is right at most {} of the time;\n"
       "a coin is right 50% of the time. Its advantage is at most {}.\n\n{}\n",
-      percent(answer["max_accuracy"]), shortened(answer["max_advantage"], Decimal::rounded_up, 4),
-      table_text(rows));
+      percent_at_most(answer["max_accuracy"]),
+      shortened(answer["max_advantage"], Decimal::rounded_up, 4), table_text(rows));
   const bool whole = answer["from_whole_curve"];
   if (whole) text += "These limits come from the whole trade-off curve.\n";
   if (answer.contains("epsilon")) {

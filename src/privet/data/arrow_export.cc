@@ -7,7 +7,7 @@ namespace {
 
 // What a schema or an array points to. Each node owns its own, as the interface demands.
 template <typename Node>
-struct Parts {
+struct Owned {
   std::string format;
   std::vector<const void*> buffers = {nullptr};
   std::shared_ptr<const void> owner;
@@ -15,8 +15,8 @@ struct Parts {
   std::vector<Node*> pointers;
 
   static void release(Node* node) {
-    const std::unique_ptr<Parts> parts(static_cast<Parts*>(node->private_data));
-    for (Node& child : parts->children) {
+    const std::unique_ptr<Owned> owned(static_cast<Owned*>(node->private_data));
+    for (Node& child : owned->children) {
       if (child.release != nullptr) child.release(&child);
     }
     node->release = nullptr;
@@ -24,15 +24,15 @@ struct Parts {
 };
 
 template <typename Node>
-Parts<Node>& start(Node& node, std::vector<Node> children) {
-  auto* parts = new Parts<Node>;
-  parts->children = std::move(children);
-  for (Node& child : parts->children) parts->pointers.push_back(&child);
-  node.n_children = std::ssize(parts->children);
-  node.children = parts->pointers.data();
-  node.release = Parts<Node>::release;
-  node.private_data = parts;
-  return *parts;
+Owned<Node>& start(Node& node, std::vector<Node> children) {
+  auto* owned = new Owned<Node>;
+  owned->children = std::move(children);
+  for (Node& child : owned->children) owned->pointers.push_back(&child);
+  node.n_children = std::ssize(owned->children);
+  node.children = owned->pointers.data();
+  node.release = Owned<Node>::release;
+  node.private_data = owned;
+  return *owned;
 }
 
 ArrowSchema make_schema(std::string format, std::vector<ArrowSchema> children = {}) {
@@ -44,12 +44,12 @@ ArrowSchema make_schema(std::string format, std::vector<ArrowSchema> children = 
 ArrowArray make_array(std::int64_t length, const ExportedColumn& values,
                       std::vector<ArrowArray> children = {}) {
   ArrowArray array{};
-  Parts<ArrowArray>& parts = start(array, std::move(children));
-  parts.owner = values.owner;
-  parts.buffers.insert(parts.buffers.end(), values.buffers.begin(), values.buffers.end());
+  Owned<ArrowArray>& owned = start(array, std::move(children));
+  owned.owner = values.owner;
+  owned.buffers.insert(owned.buffers.end(), values.buffers.begin(), values.buffers.end());
   array.length = length;
-  array.n_buffers = std::ssize(parts.buffers);
-  array.buffers = parts.buffers.data();
+  array.n_buffers = std::ssize(owned.buffers);
+  array.buffers = owned.buffers.data();
   return array;
 }
 

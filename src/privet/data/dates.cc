@@ -13,7 +13,7 @@ namespace privet::data {
 namespace {
 
 constexpr absl::CivilDay kEpoch(1970, 1, 1);
-constexpr std::size_t kMaxLength = 100;
+constexpr std::size_t kMaxDateLength = 100;
 
 // Tried on text whose slashes, points and dashes have become spaces. %b also reads full names.
 constexpr std::array kUsualFormats = {"%Y %m %d",      "%d %m %Y",     "%m %d %Y",
@@ -94,7 +94,7 @@ std::optional<double> iso_date(std::string_view text) {
 }
 
 Cell<double> read_date(std::string_view text, const std::string& format) {
-  if (text.size() > kMaxLength) return {kNoNumber, kInvalid};
+  if (text.size() > kMaxDateLength) return {kNoNumber, kInvalid};
   if (!format.empty()) {
     if (const auto day = by_format(std::string(text), format.c_str())) return {*day};
   }
@@ -111,7 +111,7 @@ bool is_date_format(std::string_view format) {
     if (index >= kKnown.size()) return false;
     has_year |= index < 4;
   }
-  return has_year && format.size() <= kMaxLength && format.find('\0') == std::string_view::npos;
+  return has_year && format.size() <= kMaxDateLength && format.find('\0') == std::string_view::npos;
 }
 
 }  // namespace privet::data

@@ -19,7 +19,7 @@ constexpr int kEndsPercent = 15;  // Of the budget of jointly drawn quantiles, f
 // All quantiles of a request share this many grid points, which bounds their memory.
 constexpr std::int64_t kGridPoints = 2'000'000;
 constexpr std::int64_t kLeastGridPoints = 1000;
-constexpr std::int64_t kAssumedGroups = 100;  // Where keys are unknown.
+constexpr std::int64_t kGroupsSharingGrid = 100;  // Assumed where keys are unknown.
 
 // From this many groups a person, a weight of 1 / sqrt(k) in each beats one vote among them, and a
 // threshold on the released counts, which grows with the cap, is worse than either.
@@ -49,7 +49,7 @@ Quantiles quantiles_of(const Subject& subject, std::int64_t points, bool is_exac
 Measurement measurement_of(const Subject& subject, Influence influence, std::int64_t grid_points,
                            bool is_exact) {
   if (subject.release.is_quantile()) {
-    const std::int64_t points = grid_points / influence.groups.value_or(kAssumedGroups);
+    const std::int64_t points = grid_points / influence.groups.value_or(kGroupsSharingGrid);
     return {subject, influence, quantiles_of(subject, points, is_exact)};
   }
   if (subject.release.statistic == Statistic::kDistinct) {
