@@ -6,6 +6,7 @@
 #include <iterator>
 #include <vector>
 
+#include "privet/base/file_parts.h"
 #include "privet/base/files.h"
 #include "privet/base/threads.h"
 #include "support/refusal.h"
@@ -75,6 +76,23 @@ TEST(Files, ReplacesAFileAndLeavesNoDraft) {
   folder.write("a.txt", "old");
   EXPECT_EQ(read_file(folder.write("a.txt", "new"), "note", 3), "new");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST(Files, WritesAllPartsOrNone) {
+  const testing::TemporaryFolder folder;
+  const fs::path path = folder.write("a.txt", "old");
+  const auto write = [&](bool fails) {
+    write_file_in_parts(path, [&](Append append) {
+      append("ne");
+      if (fails) throw InputError("stopped");
+      append("w");
+    });
+  };
+  EXPECT_EQ(refusal([&] { write(true); }), "stopped");
+  EXPECT_EQ(read_file(path, "note", 3), "old");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
+  write(false);
+  EXPECT_EQ(read_file(path, "note", 3), "new");
 }
 
 TEST(Files, NamesTheCause) {

@@ -1,5 +1,6 @@
 #include "privet/base/files.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,8 +10,10 @@
 #include <memory>
 #include <random>
 #include <system_error>
+#include <utility>
 
 #include "privet/base/errors.h"
+#include "privet/base/file_parts.h"
 
 namespace privet {
 namespace {
@@ -40,23 +43,26 @@ void require_room(const fs::path& path) {
 
 // Writes a draft beside `path`, syncs it, and has `give_name` make it appear there whole. False if
 // that refuses because the name is taken.
-bool publish(const fs::path& path, std::string_view bytes, fs::perms allowed,
+bool publish(const fs::path& path, absl::FunctionRef<void(Append)> produce, fs::perms allowed,
              int (*give_name)(const char* from, const char* to)) {
   const fs::path target = target_of(path);
   const fs::path draft = folder_of(path) / fmt::format(".privet-{:08x}", std::random_device{}());
   const int descriptor =
       ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, static_cast<mode_t>(allowed));
-  if (descriptor < 0) throw Error("cannot write '{}': {}", path.string(), last_error());
+  const auto require = [&](bool done) {
+    if (!done) throw Error("cannot write '{}': {}", path.string(), last_error());
+  };
+  require(descriptor >= 0);
+  absl::Cleanup remove_draft = [&] { ::unlink(draft.c_str()); };
   const File file(::fdopen(descriptor, "wb"));
-  const bool done = file &&
-                    std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-                    std::fflush(file.get()) == 0 && ::fsync(descriptor) == 0 &&
-                    give_name(draft.c_str(), target.c_str()) == 0;
-  const std::error_code cause(errno, std::generic_category());
-  ::unlink(draft.c_str());
-  if (!done && cause != std::errc::file_exists) {
-    throw Error("cannot write '{}': {}", path.string(), cause.message());
-  }
+  require(file != nullptr);
+  produce([&](std::string_view part) {
+    require(std::fwrite(part.data(), 1, part.size(), file.get()) == part.size());
+  });
+  require(std::fflush(file.get()) == 0 && ::fsync(descriptor) == 0);
+  const bool done = give_name(draft.c_str(), target.c_str()) == 0;
+  require(done || errno == EEXIST);
+  std::move(remove_draft).Invoke();
   // The new name is durable only once its folder is.
   if (const File folder{std::fopen(folder_of(path).c_str(), "re")}) ::fsync(::fileno(folder.get()));
   return done;
@@ -96,15 +102,19 @@ void require_writable(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
+  write_file_in_parts(path, [&](Append append) { append(bytes); });
+}
+
+void write_file_in_parts(const fs::path& path, absl::FunctionRef<void(Append append)> produce) {
   require_writable(path);
   const fs::file_status before = fs::status(path);
   const fs::perms allowed = fs::exists(before) ? before.permissions() : fs::perms::all;
-  publish(path, bytes, allowed & fs::perms{0666}, ::rename);
+  publish(path, produce, allowed & fs::perms{0666}, ::rename);
 }
 
 bool create_file(const fs::path& path, std::string_view bytes, fs::perms allowed) {
   require_room(path);
-  return publish(path, bytes, allowed, ::link);
+  return publish(path, [&](Append append) { append(bytes); }, allowed, ::link);
 }
 
 }  // namespace privet
