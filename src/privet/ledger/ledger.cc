@@ -15,12 +15,20 @@ namespace {
 namespace fs = std::filesystem;
 using Transaction = Database::Transaction;
 
-std::string user_name() {
+std::string name_of(uid_t user) {
   passwd account{};
   passwd* found = nullptr;
   std::array<char, 4096> storage{};
-  ::getpwuid_r(::geteuid(), &account, storage.data(), storage.size(), &found);
-  return found != nullptr ? found->pw_name : fmt::format("user {}", ::geteuid());
+  ::getpwuid_r(user, &account, storage.data(), storage.size(), &found);
+  return found != nullptr ? found->pw_name : fmt::format("user {}", user);
+}
+
+// Remembered, since a look-up reads a file or asks a server, and an audit charges very often.
+std::string user_name() {
+  thread_local std::optional<std::pair<uid_t, std::string>> known;
+  const uid_t user = ::geteuid();
+  if (!known || known->first != user) known.emplace(user, name_of(user));
+  return known->second;
 }
 
 std::optional<Entry> first(std::vector<Entry> entries) {
