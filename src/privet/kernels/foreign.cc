@@ -21,8 +21,6 @@ constexpr std::size_t kTaskValues = std::size_t{1} << 14;  // Less is not worth 
 constexpr std::size_t kBlockRows = 16 * kTileRows;
 constexpr std::size_t kBlockColumns = 8 * kLine;
 
-std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
-
 struct Range {
   std::size_t first;
   std::size_t count;

@@ -121,8 +121,6 @@ Kernel kernel_for(std::size_t rows, std::size_t vectors) {
   return vectors == 2 ? kKernels<2>[rows - 1] : kKernels<1>[rows - 1];
 }
 
-std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
-
 // Where a run of tiles goes in the result.
 struct Place {
   std::size_t row;

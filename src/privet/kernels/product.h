@@ -9,6 +9,8 @@
 
 namespace privet::kernels {
 
+constexpr std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
+
 using Offsets = std::span<const std::size_t>;
 
 std::vector<std::size_t> strided_offsets(std::size_t count, std::size_t stride);

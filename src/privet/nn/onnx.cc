@@ -4,43 +4,67 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <deque>
 #include <numbers>
+#include <utility>
 #include <vector>
 
 namespace privet::nn {
 namespace {
 
-// A protocol buffer message, written field by field.
+// A protocol buffer message, written field by field. Weights are copied only into the final bytes.
 class Message {
  public:
-  Message& integer(int field, std::int64_t value) {
-    varint(field << 3);
-    return varint(value);
-  }
+  Message& integer(int field, std::int64_t value) { return varint(field << 3).varint(value); }
   Message& real(int field, float value) {
     varint(field << 3 | 5);
-    bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+    pieces_.back().own.append(reinterpret_cast<const char*>(&value), sizeof value);
     return *this;
   }
   Message& text(int field, std::string_view value) {
-    varint(field << 3 | 2);
-    varint(static_cast<std::int64_t>(value.size()));
-    bytes_.append(value);
+    start(field, value.size()).pieces_.back().own.append(value);
     return *this;
   }
-  Message& message(int field, const Message& value) { return text(field, value.bytes_); }
+  Message& borrowed(int field, std::string_view value) {  // It must outlive the message.
+    start(field, value.size()).pieces_.push_back({value, {}});
+    return *this;
+  }
+  Message& message(int field, const Message& value) {
+    start(field, value.size());
+    pieces_.insert(pieces_.end(), value.pieces_.begin(), value.pieces_.end());
+    return *this;
+  }
 
-  const std::string& bytes() const { return bytes_; }
+  std::string bytes() const {
+    std::string all;
+    all.reserve(size());
+    for (const Piece& piece : pieces_) all.append(piece.borrowed).append(piece.own);
+    return all;
+  }
 
  private:
+  struct Piece {
+    std::string_view borrowed;
+    std::string own;
+  };
+
+  std::size_t size() const {
+    std::size_t size = 0;
+    for (const Piece& piece : pieces_) size += piece.borrowed.size() + piece.own.size();
+    return size;
+  }
+  Message& start(int field, std::size_t size) {
+    return varint(field << 3 | 2).varint(static_cast<std::int64_t>(size));
+  }
   Message& varint(std::int64_t value) {
+    std::string& bytes = pieces_.back().own;
     auto bits = static_cast<std::uint64_t>(value);
-    for (; bits >= 0x80; bits >>= 7) bytes_ += static_cast<char>(bits | 0x80);
-    bytes_ += static_cast<char>(bits);
+    for (; bits >= 0x80; bits >>= 7) bytes += static_cast<char>(bits | 0x80);
+    bytes += static_cast<char>(bits);
     return *this;
   }
 
-  std::string bytes_;
+  std::vector<Piece> pieces_ = std::vector<Piece>(1);
 };
 
 static_assert(std::endian::native == std::endian::little);
@@ -87,13 +111,15 @@ class Graph {
     return name;
   }
 
-  Name floats(const Sizes& shape, const std::vector<float>& values) {
-    return constant(Element::kFloat, shape, std::as_bytes(std::span(values)));
+  Name floats(const Sizes& shape, std::vector<float> values) {
+    const std::span kept = floats_.emplace_back(std::move(values));
+    return constant(Element::kFloat, shape, std::as_bytes(kept));
   }
-  Name floats(const Tensor& tensor) { return floats(tensor.shape, tensor.values); }
+  Name floats(Tensor tensor) { return floats(tensor.shape, std::move(tensor.values)); }
   Name scalar(double value) { return floats({}, {static_cast<float>(value)}); }
   Name integers(const Sizes& values) {
-    return constant(Element::kInt64, {values.size()}, std::as_bytes(std::span(values)));
+    const std::span kept = integers_.emplace_back(values);
+    return constant(Element::kInt64, {values.size()}, std::as_bytes(kept));
   }
 
   // Keeps the number of rows, which a 0 asks for.
@@ -118,13 +144,15 @@ class Graph {
     Message tensor;
     for (const std::size_t length : shape) tensor.integer(1, static_cast<std::int64_t>(length));
     tensor.integer(2, static_cast<int>(element)).text(8, name);
-    tensor.text(9, {reinterpret_cast<const char*>(data.data()), data.size()});
+    tensor.borrowed(9, {reinterpret_cast<const char*>(data.data()), data.size()});
     graph_.message(5, tensor);
     return name;
   }
 
   Name fresh_name() { return fmt::format("v{}", names_++); }
 
+  std::deque<std::vector<float>> floats_;  // The constants, which graph_ borrows.
+  std::deque<Sizes> integers_;
   Message graph_;
   int names_ = 0;
 };
@@ -134,7 +162,7 @@ Sizes image_sizes(const Shape& shape) { return {shape.channels, shape.height, sh
 // Each layer reshapes its input to what its operator takes, since a row keeps PyTorch's order.
 class Exporter {
  public:
-  Exporter(Graph& graph, const PlacedLayer& layer, const Tensors& tensors, std::size_t number)
+  Exporter(Graph& graph, const PlacedLayer& layer, Tensors& tensors, std::size_t number)
       : graph_(graph),
         layer_(layer),
         input_(layer.input.dense),
@@ -172,29 +200,35 @@ class Exporter {
   }
 
  private:
-  const Tensor& weight() const { return tensors_.at(fmt::format("{}.weight", number_)); }
-  const Tensor& bias() const { return tensors_.at(fmt::format("{}.bias", number_)); }
+  // Each can be taken once.
+  Tensor weight() { return std::move(tensors_.at(fmt::format("{}.weight", number_))); }
+  Tensor bias() { return std::move(tensors_.at(fmt::format("{}.bias", number_))); }
   Name as_image(const Name& x) { return graph_.reshape(x, image_sizes(input_)); }
   Name as_list(const Name& x) { return graph_.reshape(x, {input_.size()}); }
 
   // The weights of `count` inputs from `first` on, with a row for each.
-  Name weight_rows(std::size_t first, std::size_t count) {
-    const Tensor& all = weight();
+  Name weight_rows(const Tensor& all, std::size_t first, std::size_t count) {
     const std::size_t outputs = all.shape[0];
     std::vector<float> rows(count * outputs);
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      rows[i] = all.values[i % outputs * all.shape[1] + first + i / outputs];
+    for (std::size_t row = 0; row < count; ++row) {
+      for (std::size_t output = 0; output < outputs; ++output) {
+        rows[row * outputs + output] = all.values[output * all.shape[1] + first + row];
+      }
     }
-    return graph_.floats({count, outputs}, rows);
+    return graph_.floats({count, outputs}, std::move(rows));
   }
 
   Name dense(const Name& x) {
     Name sum = graph_.floats(bias());
+    if (layer_.input.one_hot == 0) {
+      return graph_.apply("Gemm", {as_list(x), graph_.floats(weight()), sum},
+                          {integer_attribute("transB", 1)});
+    }
+    const Tensor all = weight();
     if (input_.size() > 0)
-      sum = graph_.apply("Gemm", {as_list(x), weight_rows(0, input_.size()), sum});
-    if (layer_.input.one_hot == 0) return sum;
+      sum = graph_.apply("Gemm", {as_list(x), weight_rows(all, 0, input_.size()), sum});
     const Name rows =
-        graph_.apply("Gather", {weight_rows(input_.size(), layer_.input.one_hot), "indices"});
+        graph_.apply("Gather", {weight_rows(all, input_.size(), layer_.input.one_hot), "indices"});
     const Name one_hot =
         graph_.apply("ReduceSum", {rows, graph_.integers({1})}, {integer_attribute("keepdims", 0)});
     return graph_.apply("Add", {sum, one_hot});
@@ -230,7 +264,7 @@ class Exporter {
   Graph& graph_;
   const PlacedLayer& layer_;
   const Shape& input_;
-  const Tensors& tensors_;
+  Tensors& tensors_;
   std::size_t number_;
 };
 
@@ -247,7 +281,7 @@ std::string to_onnx(const Network& network, std::span<const float> parameters,
                     dense.positions() > 1 ? image_sizes(dense) : Sizes{dense.size()});
   }
   if (one_hot > 0) graph.input("indices", Element::kInt64, {indices});
-  const Tensors tensors = network.to_tensors(parameters);
+  Tensors tensors = network.to_tensors(parameters);
   for (std::size_t i = 0; i < network.layers().size(); ++i) {
     x = Exporter(graph, network.layers()[i], tensors, i).apply(x);
   }
