@@ -50,6 +50,7 @@ privet_layer(train USES mechanisms data nn)
 privet_layer(curator USES stats train)
 
 privet_layer(audit USES curator)
+set_property(SOURCE src/privet/audit/gradient_canaries.cc PROPERTY COMPILE_OPTIONS -O3)
 
 privet_layer(report USES accounting data)
 target_compile_options(privet_report PRIVATE -O1)

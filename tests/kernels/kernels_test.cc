@@ -179,6 +179,21 @@ TEST(Activations, MatchTheLibraryAndKeepNan) {
   });
 }
 
+TEST(Activations, SoftplusMatchesTheLibraryAndKeepsNan) {
+  std::vector<float> in = {kNan, 3e38F, -3e38F, 0};
+  for (int step = -401; step < 400; ++step) in.push_back(static_cast<float>(step) / 10);
+  on_every_target([&] {
+    std::vector<float> out = in;
+    out.resize(whole_lines(in.size()));
+    softplus(std::span(out).first(in.size()));
+    EXPECT_TRUE(std::isnan(out[0]));
+    for (std::size_t i = 1; i < in.size(); ++i) {
+      const double exact = in[i] > 50 ? in[i] : std::log1p(std::exp(double{in[i]}));
+      ASSERT_NEAR(out[i], exact, 1e-12 + 3e-6 * exact) << in[i];
+    }
+  });
+}
+
 TEST(Activations, SoftmaxTakesHugeLogitsAndKeepsNanInItsRow) {
   const Matrix rows(3, 3);
   std::ranges::copy(std::array{1000.0F, 999.0F, -3e38F}, rows.view()[0]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -20,9 +21,7 @@ class GradientCanaries {
 
   const std::vector<bool>& members() const { return members_; }
 
-  // For the trainer. This object must outlive it, and must be told of the end of each step.
-  train::Probe probe();
-  void end_step();
+  train::Probe probe();  // For the trainer, which this object must outlive.
 
   // One scoring for each way that the noise could be wrong. They never look at `members`.
   //  0. The likelihood ratio, which is the best test if the noise is as claimed.
@@ -31,25 +30,21 @@ class GradientCanaries {
   std::vector<std::vector<double>> scorings() const;
 
  private:
-  // Sums over steps, of the parameter's noisy sum in clip norms.
-  struct Trace {
-    double log_ratio = 0;
-    double sum = 0;
-    double squares = 0;
-    double cubes = 0;
-    double excess = 0;
-  };
-
-  double log_ratio(double value) const;
+  void observe(std::size_t offset, std::span<const float> gradient);
+  void add_evidence(std::size_t first, std::span<const float> values, float side);
 
   train::Recipe recipe_;
   bool replaces_;
   double clip_norm_;
   double precision_;
-  std::vector<std::size_t> parameters_;  // Of each canary, ascending.
+  std::vector<std::uint32_t> parameters_;  // Of each canary, ascending.
   std::vector<bool> members_;
-  std::vector<Trace> traces_;
-  std::vector<float> gradient_;
+  // Sums over steps, of a parameter's noisy sum in clip norms: the first for every parameter, and
+  // the rest for those of the canaries.
+  std::vector<double> sums_;
+  std::vector<double> squares_;
+  std::vector<double> cubes_;
+  std::vector<double> evidence_;
 };
 
 }  // namespace privet::audit

@@ -45,14 +45,9 @@ Findings white_box(const TrainingRun& run, const CanaryRequest& request, const S
   GradientCanaries canaries(
       canary_count(request, kGradientCanaries, parameters, "one for each parameter of the model"),
       parameters, model.recipe, bits);
-  const auto count_step = settings.counter("steps", model.recipe.sampling.steps);
-  const auto end_step = [&] {
-    canaries.end_step();
-    count_step();
-  };
   const train::Examples background = background_of(run, bits);
   trainer({model.network, background, model.recipe, run.resources, settings.next_seed(bits),
-           canaries.probe(), end_step});
+           canaries.probe(), settings.counter("steps", model.recipe.sampling.steps)});
   return assess(canaries.scorings(), canaries.members(), run.claim, bits);
 }
 

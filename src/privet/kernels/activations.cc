@@ -9,6 +9,9 @@
 #define HWY_TARGET_INCLUDE "privet/kernels/activations.cc"
 #include <hwy/foreach_target.h>
 
+// Like all of Highway, it must come after foreach_target.h.
+#include <hwy/contrib/math/math-inl.h>
+
 #include "privet/kernels/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -129,6 +132,14 @@ void softmax(const MatrixView& logits, const MatrixView& probabilities, float* s
   }
 }
 
+void softplus(std::span<float> values) {
+  for (std::size_t i = 0; i < values.size(); i += kLanes) {
+    const Vector x = hn::LoadU(kFloats, values.data() + i);
+    const Vector rest = hn::Log1p(kFloats, small_exp(hn::Neg(hn::Abs(x))));
+    hn::StoreU(hn::Add(hn::IfThenZeroElse(hn::Lt(x, all(0)), x), rest), kFloats, values.data() + i);
+  }
+}
+
 }  // namespace
 }  // namespace privet::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -139,6 +150,7 @@ namespace privet::kernels {
 HWY_EXPORT(activate);
 HWY_EXPORT(activation_gradient);
 HWY_EXPORT(softmax);
+HWY_EXPORT(softplus);
 
 void activate(Activation activation, const MatrixView& in, const MatrixView& out) {
   HWY_DYNAMIC_DISPATCH(activate)(activation, in, out);
@@ -152,6 +164,8 @@ void activation_gradient(Activation activation, const MatrixView& saved,
 void softmax(const MatrixView& logits, const MatrixView& probabilities, float* scratch) {
   HWY_DYNAMIC_DISPATCH(softmax)(logits, probabilities, scratch);
 }
+
+void softplus(std::span<float> values) { HWY_DYNAMIC_DISPATCH(softplus)(values); }
 
 }  // namespace privet::kernels
 #endif

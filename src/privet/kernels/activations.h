@@ -20,4 +20,8 @@ void activation_gradient(Activation activation, const MatrixView& saved,
 // come of it are very slow on some processors. `scratch` has whole_lines(rows x columns) floats.
 void softmax(const MatrixView& logits, const MatrixView& probabilities, float* scratch);
 
+// Replaces each x by log(1 + e^x), or by 0 where that is below 1e-12. It may overwrite the values
+// up to the end of their last line.
+void softplus(std::span<float> values);
+
 }  // namespace privet::kernels

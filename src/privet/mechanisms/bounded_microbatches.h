@@ -18,7 +18,7 @@ struct MicrobatchShape {
   std::size_t max_rows = 1;  // No microbatch has more. No unit may have more either.
 };
 
-// The rows of a unit, at least one. Leave it empty where every unit is one row.
+// The rows of a unit: at least one, but for an audit's canaries. Empty where each unit is one row.
 using RowsOf = std::function<std::size_t(std::uint32_t unit)>;
 
 // Deals units at random into `count` microbatches. One that comes out too large is dealt at random

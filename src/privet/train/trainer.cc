@@ -21,16 +21,17 @@ mechanisms::DpSgdSettings settings_for(const nn::Network& network, const Recipe&
           .workers = workload.threads};
 }
 
-// Canaries are numbered after the examples' units.
+// Canaries are numbered after the examples' units. They have no rows, so one more of them changes
+// one microbatch and splits none, and a step has as many microbatches as that of a real run.
 mechanisms::Population population_of(const Examples& examples, const Recipe& recipe,
                                      const Probe& probe) {
   mechanisms::Population population{examples.units() + probe.canaries.size(), {}};
-  if (examples.people().empty()) return population;
+  if (examples.people().empty() && probe.canaries.empty()) return population;
   for (std::size_t unit = 0; unit < examples.units(); ++unit) {
     if (examples.rows_of(unit) > recipe.max_rows) throw std::logic_error("a unit is not capped");
   }
   population.rows_of = [&examples](std::uint32_t unit) {
-    return unit < examples.units() ? examples.rows_of(unit) : 1;
+    return unit < examples.units() ? examples.rows_of(unit) : 0;
   };
   return population;
 }

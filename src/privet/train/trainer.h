@@ -25,8 +25,8 @@ struct GradientCanary {
   double value;
 };
 
-// What an audit may add and see. Neither weakens the guarantee: canaries are sampled and clipped
-// like any unit, and the noisy gradients are what the accountant takes to be public.
+// What an audit may add and see. The guarantee is then for the canaries, which are sampled and
+// clipped like any unit. The noisy gradients are what the accountant takes to be public.
 struct Probe {
   std::vector<GradientCanary> canaries;
   // Called from any thread with each block of each step's noisy mean gradient.
