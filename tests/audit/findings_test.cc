@@ -91,6 +91,28 @@ TEST(Findings, TiedScoresInFilesOfOneSizeAreSeldomRefuted) {
   EXPECT_LE(refutations, kMostFalseAlarms);
 }
 
+// Cuts that were chosen on other records fall a little way into the middle tie, by chance. Each
+// total below varies by some 5%, so they are a half apart far less often than once in a million.
+TEST(Findings, GuessAsWellWhicheverGroupComesFirstInATie) {
+  const auto errors = [](bool members_first) {
+    std::vector<double> scores(400, 2);
+    scores.resize(3600, 1);
+    scores.resize(4000, 0);
+    std::vector<bool> members(400, true);
+    members.resize(2000, members_first);
+    members.resize(3600, !members_first);
+    members.resize(4000, false);
+    random::BitSource bits = random::BitSource::insecure(1);
+    double total = 0;
+    for (int trial = 0; trial < 600; ++trial) {
+      const Tally tally = guess({&scores, 1}, members, Delta(0), bits).tally;
+      total += static_cast<double>(tally.guesses - tally.correct);
+    }
+    return total;
+  };
+  EXPECT_NEAR(std::log(errors(true) / errors(false)), 0, std::log(1.5));
+}
+
 TEST(Findings, EqualScoresProveNothing) {
   for (std::size_t size = 200; size < 260; ++size) {
     std::vector<Scored> records(size, {1, true});

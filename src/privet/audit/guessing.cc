@@ -1,8 +1,10 @@
 #include "privet/audit/guessing.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 namespace privet::audit {
 namespace {
@@ -46,45 +48,74 @@ double promise_of(const Run& run, double canaries, Delta delta) {
   return 2 * errors < run.guesses ? std::log(run.guesses / errors - 1) : 0;
 }
 
-// The records that stay after thinning, in random order.
-std::vector<std::size_t> balanced(const std::vector<bool>& members, random::BitSource& bits) {
+struct Parts {
+  std::vector<std::uint32_t> held_out;
+  std::vector<std::uint32_t> rest;
+};
+
+// The records that stay after thinning, of which every choice is equally likely to be held out.
+Parts balanced(const std::vector<bool>& members, random::BitSource& bits) {
   const auto in = static_cast<std::size_t>(std::count(members.begin(), members.end(), true));
-  const std::size_t out = members.size() - in;
-  std::vector<std::size_t> kept;
-  for (std::size_t record = 0; record < members.size(); ++record) {
-    const std::size_t own_group = members[record] ? in : out;
-    if (bits.below(own_group) < std::min(in, out)) kept.push_back(record);
+  const std::array sizes = {members.size() - in, in};
+  const std::size_t smaller = std::ranges::min(sizes);
+  std::vector<std::uint32_t> kept;
+  kept.reserve(members.size());
+  for (std::uint32_t record = 0; record < members.size(); ++record) {
+    if (bits.below(sizes[members[record] ? 1 : 0]) < smaller) kept.push_back(record);
   }
-  bits.shuffle(kept);
-  return kept;
+  // Each record is written to both parts and stays in one: a branch here would be mispredicted.
+  const std::size_t wanted = kept.size() / kOneHeldOutIn;
+  std::vector<std::uint32_t> held_out(wanted + 1);
+  std::size_t held = 0;
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    held_out[held] = kept[i - held] = kept[i];
+    held += bits.below(kept.size() - i) < wanted - held ? 1 : 0;
+  }
+  held_out.pop_back();
+  kept.resize(kept.size() - wanted);
+  return {std::move(held_out), std::move(kept)};
 }
 
-std::vector<Scored> pick(std::span<const std::size_t> records, const std::vector<double>& scores,
+std::vector<Scored> pick(std::span<const std::uint32_t> records, const std::vector<double>& scores,
                          const std::vector<bool>& members) {
-  std::vector<Scored> picked;
-  picked.reserve(records.size());
-  for (const std::size_t record : records) picked.push_back({scores[record], members[record]});
+  std::vector<Scored> picked(records.size());
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    picked[i] = {scores[records[i]], members[records[i]]};
+  }
   return picked;
 }
 
-Tally tally_of(const Cuts& cuts, std::vector<Scored> shuffled) {
-  std::ranges::sort(shuffled, std::greater(), &Scored::score);
-  const std::int64_t canaries = std::ssize(shuffled);
+// Moves the `count` highest to the front. Those that tie at the cut are put in random order.
+void bring_forward(std::span<Scored> records, std::size_t count, random::BitSource& bits) {
+  if (count == 0 || count == records.size()) return;
+  const auto cut = records.begin() + static_cast<std::ptrdiff_t>(count);
+  std::ranges::nth_element(records, cut, std::greater(), &Scored::score);
+  const double score = cut->score;
+  const auto ties = [score](const Scored& record) { return record.score == score; };
+  bits.shuffle(std::span(std::partition(records.begin(), cut, std::not_fn(ties)),
+                         std::partition(cut, records.end(), ties)));
+}
+
+Tally tally_of(const Cuts& cuts, std::vector<Scored> records, random::BitSource& bits) {
+  const std::int64_t canaries = std::ssize(records);
   const auto count = [&](double share) -> std::int64_t {
     return std::llround(share * static_cast<double>(canaries));
   };
   const std::int64_t highest = count(cuts.highest);
   const std::int64_t lowest = std::min(count(cuts.lowest), canaries - highest);
+  bring_forward(records, static_cast<std::size_t>(highest), bits);
+  bring_forward({records.begin() + highest, records.end()},
+                static_cast<std::size_t>(canaries - highest - lowest), bits);
   const auto is_member = std::mem_fn(&Scored::member);
   return {canaries, highest + lowest,
-          std::count_if(shuffled.begin(), shuffled.begin() + highest, is_member) + lowest -
-              std::count_if(shuffled.end() - lowest, shuffled.end(), is_member)};
+          std::count_if(records.begin(), records.begin() + highest, is_member) + lowest -
+              std::count_if(records.end() - lowest, records.end(), is_member)};
 }
 
 }  // namespace
 
 Cuts choose_cuts(std::vector<Scored> records, Delta delta) {
-  std::ranges::sort(records, std::greater(), &Scored::score);
+  rank(records);
   const auto size = static_cast<double>(records.size());
   const std::vector<Run> bottoms = runs_from(records.rbegin(), records.rend(), false);
   Cuts best;
@@ -101,8 +132,7 @@ Cuts choose_cuts(std::vector<Scored> records, Delta delta) {
 
 Guesses guess(std::span<const std::vector<double>> scorings, const std::vector<bool>& members,
               Delta delta, random::BitSource& bits) {
-  const std::vector<std::size_t> records = balanced(members, bits);
-  const auto held_out = std::span(records).first(records.size() / kOneHeldOutIn);
+  const auto [held_out, rest] = balanced(members, bits);
   Cuts best;
   std::size_t chosen = 0;
   for (std::size_t scoring = 0; scoring < scorings.size(); ++scoring) {
@@ -112,8 +142,8 @@ Guesses guess(std::span<const std::vector<double>> scorings, const std::vector<b
       chosen = scoring;
     }
   }
-  const auto rest = std::span(records).subspan(held_out.size());
-  return {tally_of(best, pick(rest, scorings[chosen], members)), chosen, std::ssize(held_out)};
+  return {tally_of(best, pick(rest, scorings[chosen], members), bits), chosen,
+          std::ssize(held_out)};
 }
 
 }  // namespace privet::audit

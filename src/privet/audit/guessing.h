@@ -35,8 +35,8 @@ struct Guesses {
 // conditions of the one-run bounds.
 // Why: thinning the larger group by further coins makes the coins of the records that stay fair.
 // The scoring and the number of guesses are chosen on a random part, whose coins are independent
-// of the rest. The rest is shuffled before it is ranked, so neither ties nor the order of the
-// input can tell who is a member.
+// of the rest. The rest is ranked by score, and ties at a cut are shuffled, so neither they nor the
+// order of the input can tell who is a member.
 Guesses guess(std::span<const std::vector<double>> scorings, const std::vector<bool>& members,
               Delta delta, random::BitSource& bits);
 

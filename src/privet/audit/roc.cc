@@ -1,6 +1,7 @@
 #include "privet/audit/roc.h"
 
 #include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 #include <functional>
 
@@ -14,6 +15,22 @@ double share(std::int64_t part, std::int64_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
 
+bool is_ranked(std::span<const Scored> records) {
+  return std::ranges::is_sorted(records, std::greater(), &Scored::score);
+}
+
+std::vector<Roc::Corner> corners_of(std::span<const Scored> ranked) {
+  std::vector<Roc::Corner> corners(1);
+  corners.reserve(ranked.size() + 1);
+  Roc::Corner seen;
+  for (std::size_t i = 0; i < ranked.size(); ++i) {
+    seen.members += ranked[i].member ? 1 : 0;
+    seen.non_members += ranked[i].member ? 0 : 1;
+    if (i + 1 == ranked.size() || ranked[i].score != ranked[i + 1].score) corners.push_back(seen);
+  }
+  return corners;
+}
+
 }  // namespace
 
 std::vector<Scored> scored(std::span<const double> scores, const std::vector<bool>& members) {
@@ -22,12 +39,21 @@ std::vector<Scored> scored(std::span<const double> scores, const std::vector<boo
   return records;
 }
 
-Roc::Roc(std::vector<Scored> records) : corners_(1) {
-  std::ranges::sort(records, std::greater(), &Scored::score);
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    if (i == 0 || records[i].score != records[i - 1].score) corners_.push_back(corners_.back());
-    ++(records[i].member ? corners_.back().members : corners_.back().non_members);
+void rank(std::span<Scored> records) {
+  if (is_ranked(records)) return;
+  boost::sort::pdqsort_branchless(
+      records.begin(), records.end(),
+      [](const Scored& a, const Scored& b) { return a.score > b.score; });
+}
+
+Roc::Roc(const std::vector<Scored>& records) {
+  if (is_ranked(records)) {
+    corners_ = corners_of(records);
+    return;
   }
+  std::vector<Scored> ranked = records;
+  rank(ranked);
+  corners_ = corners_of(ranked);
 }
 
 double Roc::auc() const {
@@ -137,7 +163,7 @@ std::vector<double> exposures(std::span<const Scored> records) {
   for (const Scored& record : records) {
     if (!record.member) others.push_back(record.score);
   }
-  std::ranges::sort(others);
+  boost::sort::pdqsort(others.begin(), others.end());
   std::vector<double> bits;
   bits.reserve(records.size());
   for (const Scored& record : records) {

@@ -15,6 +15,9 @@ struct Scored {
 
 std::vector<Scored> scored(std::span<const double> scores, const std::vector<bool>& members);
 
+// From the highest score down. It never looks at who is a member, and leaves ranked records alone.
+void rank(std::span<Scored> records);
+
 struct Interval {
   double low = 0;
   double high = 0;
@@ -31,7 +34,7 @@ class Roc {
     std::int64_t members = 0;
   };
 
-  explicit Roc(std::vector<Scored> records);  // With at least one of each kind.
+  explicit Roc(const std::vector<Scored>& records);  // With at least one of each kind.
 
   std::int64_t members() const { return corners_.back().members; }
   std::int64_t non_members() const { return corners_.back().non_members; }

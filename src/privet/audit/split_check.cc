@@ -32,7 +32,8 @@ bool separates(const Halves& halves, const Score& score_of) {
   }
   const auto in = std::ranges::count(judged, true, &Scored::member);
   if (in == 0 || in == std::ssize(judged)) return false;
-  return std::abs(Roc(std::move(judged)).auc_deviations()) > kDeviations;
+  rank(judged);
+  return std::abs(Roc(judged).auc_deviations()) > kDeviations;
 }
 
 bool targets_differ(const Halves& halves, nn::Task task) {
