@@ -81,15 +81,13 @@ class Model(Answer):
     def predict(self, rows: Data) -> numpy.ndarray:
         """The label or the value that it predicts for each row."""
         if not self._trained().labels:
-            return self._predict(rows)[0]
+            return self._predict(rows)[:, 0]
         labels: numpy.ndarray = self.classes[self.predict_proba(rows).argmax(axis=1)]
         return labels
 
     def predict_proba(self, rows: Data) -> numpy.ndarray:
         """A row of probabilities for each row, with a column for each of `classes`."""
-        import numpy
-
-        return numpy.column_stack(self._predict(rows)[-len(self.classes) :])
+        return self._predict(rows)[:, : len(self.classes)]  # Raises where there are no classes.
 
     def evaluate(
         self,
@@ -133,14 +131,14 @@ class Model(Answer):
         own = {"columns": {name: columns[name] for name in columns if name in used}, "header": None}
         return {**encoding["declarations"], **own}
 
-    def _predict(self, rows: Data) -> list[numpy.ndarray]:
+    def _predict(self, rows: Data) -> numpy.ndarray:
         from .dataset import Dataset
 
         if isinstance(rows, Dataset):
             rows = rows._open()
         elif not isinstance(rows, str | os.PathLike):
             rows = _frames.source_of(rows, self._features())
-        return list(self._trained().predict(rows).values())
+        return self._trained().predict(rows)
 
     def _dataset(self, rows: Data, *, by_person: bool) -> _core.Dataset:
         """Labelled rows. Those that are no dataset get the model's declarations, and no ledger."""

@@ -89,6 +89,37 @@ def test_predict_needs_only_the_features_in_any_order(privet):
     assert predictions(privet, "none.csv") == []
 
 
+@pytest.mark.parametrize(("classes", "count"), [(3, 180_000), (300, 1800)])
+def test_predictions_keep_their_order_over_many_parts(privet, classes, count):
+    """With few classes the outputs wait for the end of the file, and with many the rows do."""
+    labels = ["=a,b", *(f"k{code}" for code in range(1, classes))]
+    lines = (f'{row % 7},"{labels[row % 7 % 3]}"\n' for row in range(700))
+    privet.write("few.csv", "x,y\n" + "".join(lines))
+    privet.write(
+        "few.toml",
+        f'source = "few.csv"\nprivacy_unit = "row"\npublic_size = 700\n[columns]\n'
+        f"x = {{ categories = {list(range(7))} }}\ny = {{ categories = {labels} }}",
+    )
+    privet.run("init", "few.toml", "--epsilon", "inf")
+    privet.run("train", "few.toml", "--target", "y", "--out", "model", "--epsilon", "inf")
+    privet.write("each.csv", "x\n" + "".join(f"{x}\n" for x in range(7)))
+    columns = privet.json("predict", "model", "each.csv")
+    assert columns["prediction"] == [labels[x % 3] for x in range(7)]
+    header, *each = privet.run("predict", "model", "each.csv").stdout.splitlines()
+    for x, (label, *chances) in enumerate(csv.reader(each)):
+        assert label == ["'=a,b", "k1", "k2"][x % 3]
+        assert list(map(float, chances)) == [columns[f"probability_{y}"][x] for y in labels]
+        assert sum(map(float, chances)) == pytest.approx(1, abs=1e-12)
+
+    xs = np.random.default_rng(1).integers(0, 7, count).tolist()
+    many = "x\n" + "".join(f"{x}\n" for x in xs)
+    privet.write("many.csv", many)
+    printed = privet.run("predict", "model", "many.csv").stdout.splitlines()
+    assert printed == [header, *(each[x] for x in xs)]
+    privet.write("bad.csv", many + "7\n")
+    assert f"line {count + 2}" in privet.refusal("predict", "model", "bad.csv").replace(",", "")
+
+
 @pytest.mark.usefixtures("visits")
 def test_a_dataset_is_read_with_the_codes_of_the_model(privet):
     privet.run(*train(*FLAGS))

@@ -63,22 +63,6 @@ ExitCode evaluate_command(const Options& options, Caller& caller) {
   return kDone;
 }
 
-void append_columns(const data::Table& part, Json& answer) {
-  for (const data::TableColumn& column : part) {
-    Json& values = answer[column.name];
-    if (values.is_null()) values = Json::array();
-    std::visit([&](const auto& cells) { std::ranges::copy(cells, std::back_inserter(values)); },
-               column.values);
-  }
-}
-
-// A label may hold a line break, so the header does not always end at the first one.
-std::size_t header_size(const data::Table& table) {
-  data::Table names;
-  for (const data::TableColumn& column : table) names.push_back({column.name, {}});
-  return data::csv_text(names).size();
-}
-
 ExitCode predict_command(const Options& options, Caller& caller) {
   const train::Model model = caller.model();
   const data::Dataset rows = caller.rows(model.encoding.declarations);
@@ -87,16 +71,19 @@ ExitCode predict_command(const Options& options, Caller& caller) {
     require_output(*out, "a file of predictions", holds_predictions);
     data::require_not_part_of(rows, *out);
   }
+  const curator::Predictions predictions(model, rows);
   Json answer = {{"private", false}, {"publishable", false}};
-  std::string csv;
-  bool first = true;
-  curator::predict(model, rows, [&](const data::Table& part) {
-    if (!out && options.has("json")) return append_columns(part, answer);
-    const std::string text = data::csv_text(part);
-    csv.append(text, std::exchange(first, false) ? 0 : header_size(part));
-    if (!out) caller.answer(answer, [&](const Json&) { return std::exchange(csv, {}); });
-  });
-  if (out) write_file(*out, csv);
+  if (out) {
+    write_file_in_parts(*out, [&](Append append) { predictions.write_csv(append); });
+  } else if (options.has("json")) {
+    for (const data::TableColumn& column : predictions.table()) {
+      std::visit([&](const auto& cells) { answer[column.name] = cells; }, column.values);
+    }
+  } else {
+    predictions.write_csv([&](std::string_view text) {
+      caller.answer(answer, [&](const Json&) { return std::string(text); });
+    });
+  }
   if (options.has("json")) caller.answer(answer, {});
   caller.tell("NOT FOR PUBLICATION: each prediction is an exact function of its row.");
   return kDone;

@@ -4,13 +4,11 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/variant.h>
 
-#include <algorithm>
-#include <iterator>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <variant>
 
 #include "privet/base/files.h"
-#include "privet/base/interruption.h"
 #include "privet/curator/budget.h"
 #include "privet/curator/predict.h"
 #include "privet/data/source.h"
@@ -47,20 +45,6 @@ nb::dict columns_of(const data::Table& table) {
   return columns;
 }
 
-void append(const data::Table& part, data::Table& whole) {
-  if (whole.empty()) {
-    whole = part;
-    return;
-  }
-  for (std::size_t at = 0; at < part.size(); ++at) {
-    std::visit(
-        [&]<typename Cells>(Cells& cells) {
-          std::ranges::copy(std::get<Cells>(part[at].values), std::back_inserter(cells));
-        },
-        whole[at].values);
-  }
-}
-
 using Rows = std::variant<data::Dataset, std::shared_ptr<data::Source>, fs::path>;
 
 data::Dataset declared_for(const train::Encoding& encoding, const Rows& rows) {
@@ -72,15 +56,18 @@ data::Dataset declared_for(const train::Encoding& encoding, const Rows& rows) {
   return dataset;
 }
 
-nb::dict predict(const train::Model& model, const Rows& rows) {
-  data::Table whole;
+// A row for each row: the classes' probabilities, or the value.
+nb::ndarray<nb::numpy, double> predict(const train::Model& model, const Rows& rows) {
+  using Numbers = std::vector<double>;
+  auto numbers = std::make_unique<Numbers>();
   interruptibly([&] {
-    curator::predict(model, declared_for(model.encoding, rows), [&](const data::Table& part) {
-      stop_if_asked();
-      append(part, whole);
-    });
+    *numbers = curator::Predictions(model, declared_for(model.encoding, rows)).numbers();
   });
-  return columns_of(whole);
+  const std::size_t width = model.encoding.outputs();
+  const nb::capsule owner(numbers.get(),
+                          [](void* own) noexcept { delete static_cast<Numbers*>(own); });
+  Numbers& owned = *numbers.release();
+  return {owned.data(), {owned.size() / width, width}, owner};
 }
 
 }  // namespace

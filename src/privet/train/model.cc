@@ -1,15 +1,11 @@
 #include "privet/train/model.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <optional>
 #include <utility>
 
 #include "privet/base/files.h"
 #include "privet/nn/model_file.h"
 #include "privet/nn/onnx.h"
-#include "privet/nn/workspace.h"
-#include "privet/train/memory.h"
 
 namespace privet::train {
 namespace {
@@ -49,16 +45,6 @@ Model checked_model(nn::ModelFile file, const std::string& what) {
   }
 }
 
-double row_loss(nn::Task task, std::span<const float> outputs, float target,
-                std::span<double> scratch) {
-  if (task == nn::Task::kRegression) {
-    const double error = static_cast<double>(outputs[0]) - target;
-    return error * error / 2;
-  }
-  nn::log_softmax(outputs, scratch);
-  return -scratch[static_cast<std::size_t>(target)];
-}
-
 }  // namespace
 
 std::string model_bytes(const Model& model) {
@@ -92,44 +78,6 @@ std::string onnx_bytes(const Model& model) {
   const Line line = target.bounds ? target.scaling().inverse().line() : Line{};
   return nn::to_onnx(model.network, model.parameters, metadata_of(model), line.slope,
                      line.intercept);
-}
-
-std::vector<float> outputs_of(const Model& model, const Examples& examples, ThreadPool& pool) {
-  const std::size_t step = std::min<std::size_t>(256, rows_that_fit(model.network));
-  const std::size_t width = model.encoding.outputs();
-  std::vector<float> outputs(examples.rows() * width);
-  std::vector<std::optional<std::pair<nn::Microbatch, nn::Workspace>>> workers(
-      static_cast<std::size_t>(pool.size()));
-  pool.for_each((examples.rows() + step - 1) / step, [&](int worker, std::size_t index) {
-    auto& own = workers[static_cast<std::size_t>(worker)];
-    if (!own) {
-      own.emplace(nn::Microbatch(model.encoding.inputs, step), nn::Workspace(model.network, step));
-    }
-    auto& [microbatch, workspace] = *own;
-    const std::size_t first = index * step;
-    examples.gather_rows(first, std::min(step, examples.rows() - first), microbatch);
-    std::ranges::copy(workspace.predict(model.parameters, microbatch), &outputs[first * width]);
-  });
-  return outputs;
-}
-
-std::size_t predicted_class(std::span<const float> logits) {
-  return static_cast<std::size_t>(std::ranges::max_element(logits) - logits.begin());
-}
-
-std::vector<double> unit_losses(const Model& model, const Examples& examples, ThreadPool& pool) {
-  const std::size_t width = model.encoding.outputs();
-  const std::vector<float> outputs = outputs_of(model, examples, pool);
-  std::vector<double> scratch(width);
-  std::vector<double> losses(examples.units());
-  for (std::size_t unit = 0; unit < losses.size(); ++unit) {
-    for (std::size_t row = examples.first_row(unit); row < examples.first_row(unit + 1); ++row) {
-      losses[unit] += row_loss(model.encoding.task(), {&outputs[row * width], width},
-                               examples.target(row), scratch);
-    }
-    losses[unit] /= static_cast<double>(examples.rows_of(unit));
-  }
-  return losses;
 }
 
 }  // namespace privet::train

@@ -21,16 +21,22 @@ void store(std::byte* place, Value value) {
   std::memcpy(place, &value, sizeof value);
 }
 
-float stored_form(const Feature& feature, double value) {
+inline float stored_form(const std::optional<Scaling>& scaling, double value) {
   constexpr double kLargest = std::numeric_limits<float>::max();
-  return static_cast<float>(feature.bounds ? feature.scaling()(value)
-                                           : std::clamp(value, -kLargest, kLargest));
+  return static_cast<float>(scaling ? (*scaling)(value) : std::clamp(value, -kLargest, kLargest));
+}
+
+std::optional<Scaling> scaling_of(const Feature& feature) {
+  return feature.bounds ? std::optional(feature.scaling()) : std::nullopt;
 }
 
 void pack_numbers(const Feature& feature, data::Numbers numbers, std::span<Record> rows) {
+  const std::optional<Scaling> scaling = scaling_of(feature);
+  const std::size_t place = feature.offset * kWord;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    RecordFormat::set_number(rows[row], feature, stored_form(feature, numbers[row]));
-    rows[row].has_missing |= std::isnan(numbers[row]);
+    const double number = numbers[row];
+    if (std::isnan(number)) rows[row].has_missing = true;
+    store(rows[row].features + place, stored_form(scaling, number));
   }
 }
 
@@ -67,9 +73,10 @@ void pack_arrays(const Feature& feature, const data::Arrays& arrays, std::size_t
 
 void pack_targets(const Feature& target, const data::Batch& batch, std::span<Record> rows) {
   const std::size_t column = batch.columns.size() - 1;
+  const std::optional<Scaling> scaling = scaling_of(target);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (target.kind == Feature::kNumber) {
-      rows[row].target = stored_form(target, batch.numbers(column)[row]);
+      rows[row].target = stored_form(scaling, batch.numbers(column)[row]);
     } else {
       const std::int32_t code = batch.codes(column)[row];
       rows[row].target = code == data::kMissingCode ? std::nanf("") : static_cast<float>(code);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -94,21 +95,25 @@ class RankSum {
   double second_ = 0;
 };
 
-Json exact_auc(const Outcomes& outcomes, std::size_t rows) {
-  std::vector<std::pair<double, std::size_t>> ranked;
-  ranked.reserve(rows);
+Json exact_auc(const Outcomes& outcomes, std::size_t rows, ThreadPool& pool) {
+  std::array<std::vector<double>, 2> odds;  // Of each class.
   for (std::size_t row = 0; row < rows; ++row) {
-    ranked.emplace_back(outcomes.log_odds(row), outcomes.label(row));
+    odds[outcomes.label(row)].push_back(outcomes.log_odds(row));
   }
-  std::sort(ranked.begin(), ranked.end());
+  pool.for_each(odds.size(), [&](int, std::size_t label) {
+    boost::sort::pdqsort(odds[label].begin(), odds[label].end());
+  });
   RankSum ranks;
-  for (std::size_t next = 0; next < rows;) {
-    std::array<double, 2> ties{};
-    for (const double odds = ranked[next].first; next < rows && ranked[next].first == odds;
-         ++next) {
-      ++ties[ranked[next].second];
-    }
-    ranks.add(ties[0], ties[1]);
+  for (std::span<const double> first = odds[0], second = odds[1];
+       first.size() + second.size() > 0;) {
+    const double least =
+        second.empty() || (!first.empty() && first[0] < second[0]) ? first[0] : second[0];
+    const auto take_ties = [least](std::span<const double>& left) {
+      double ties = 0;
+      for (; !left.empty() && left[0] == least; left = left.subspan(1)) ++ties;
+      return ties;
+    };
+    ranks.add(take_ties(first), take_ties(second));
   }
   return ranks.auc();
 }
@@ -173,7 +178,7 @@ Json exact_scores(const Model& model, const Examples& examples, ThreadPool& pool
   for (std::size_t row = 0; row < examples.rows(); ++row) total += outcomes.score(row);
   const double mean = total / static_cast<double>(examples.rows());
   Json scores = {{outcomes.name(), json_number(outcomes.reported(mean))}};
-  if (has_auc(model.encoding)) scores["auc"] = exact_auc(outcomes, examples.rows());
+  if (has_auc(model.encoding)) scores["auc"] = exact_auc(outcomes, examples.rows(), pool);
   return scores;
 }
 
