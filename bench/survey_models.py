@@ -1,6 +1,7 @@
 """The survey's part on models: training, predicting, evaluating, exporting and auditing."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -105,9 +106,9 @@ def export(size: int, folder: Path) -> Job:
         ]
         x, y = (make.make_tensor_value_info(end, onnx.TensorProto.FLOAT, None) for end in "05")
         weights = [onnx.numpy_helper.from_array(values, name) for name, values in tensors]
-        onnx.save(
-            make.make_model(make.make_graph(nodes, "mlp", [x], [y], weights)), folder / "peer"
-        )
+        with (folder / "peer").open("wb", buffering=0) as file:
+            onnx.save(make.make_model(make.make_graph(nodes, "mlp", [x], [y], weights)), file)
+            os.fsync(file.fileno())  # As privet does.
 
     out = folder / "model.onnx"
     return Job(["export", folder / "model", "--onnx", out], lambda: model.export(out), peer)
@@ -208,7 +209,7 @@ def audit_release(size: int, folder: Path) -> Job:
     def peer() -> None:
         space = dp.vector_domain(dp.atom_domain(bounds=(0, 100))), dp.symmetric_distance()
         noisy_sum = dp.t.make_sum(*space) >> dp.m.then_laplace(100.0)
-        coins = np.random.default_rng().integers(0, 2, size)
+        coins = np.random.default_rng().integers(0, 2, 2 * size)  # privet's search takes half.
         judge(np.array([noisy_sum([50, 100 * int(coin)]) for coin in coins]), coins)
 
     # Seeded, since one audit in twenty refutes a tight claim.
@@ -279,10 +280,10 @@ FEATURES = [
     ),
     Feature(
         "audit release",
-        "OpenDP, in a loop on given tables",
+        "OpenDP, as many runs in a loop",
         "opendp.prelude, sklearn.metrics",
         "trials",
-        (500, 3000, 30_000),
+        (500, 2000, 20_000),
         audit_release,
     ),
     Feature(
