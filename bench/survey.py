@@ -17,7 +17,7 @@ from pathlib import Path
 from common import hardware, print_table, program
 from features import Call, Feature
 
-REPEAT_SECONDS = 0.3
+REPEAT_SECONDS = 0.2
 HEADER = ["feature", "size", "C++", "Python", "command", "MiB", "peer", "its call", "its script"]
 
 
@@ -50,7 +50,7 @@ def command_line(words: Sequence[object]) -> tuple[float, float]:
 @functools.cache
 def start_up(imports: str) -> float:
     command = [sys.executable, "-W", "ignore", "-c", f"import {imports}"]
-    return min(least_seconds(lambda: subprocess.run(command, check=True)) for _ in range(2))
+    return least_seconds(lambda: subprocess.run(command, check=True))
 
 
 def milliseconds(seconds: float) -> str:
