@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "privet/base/threads.h"
+
 namespace privet::report {
 namespace {
 
@@ -31,11 +33,14 @@ Series epsilon_series(const Events& events, const Decimal& delta, Method method)
   for (int point = 0; point <= points; ++point) {
     // Closer together at the start, where the curve is steep.
     const double steps = std::round(static_cast<double>(total) * std::pow(point / points, 2));
-    if (!series.points.empty() && steps == series.points.back().x) continue;
-    const Events first = first_of(events, static_cast<std::int64_t>(steps));
-    series.points.push_back(
-        {steps, epsilon_bound(first, delta, method, accounting::Precision::kRough).value});
+    if (series.points.empty() || steps != series.points.back().x)
+      series.points.push_back({steps, 0});
   }
+  ThreadPool().for_each(series.points.size(), [&](int /*worker*/, std::size_t index) {
+    Point& point = series.points[index];
+    const Events first = first_of(events, static_cast<std::int64_t>(point.x));
+    point.y = epsilon_bound(first, delta, method, accounting::Precision::kRough).value;
+  });
   return series;
 }
 
