@@ -77,17 +77,15 @@ class PythonCaller final : public cli::Caller {
   Outputs& outputs_;
 };
 
-cli::Command command_named(const std::string& name) {
-  cli::Commands commands = cli::all_commands();
-  return std::move(
-      commands.at(std::ranges::find(commands, name, &cli::Command::name) - commands.begin()));
+const cli::Command& command_named(const std::string& name) {
+  static const cli::Commands kAll = cli::all_commands();
+  return kAll.at(std::ranges::find(kAll, name, &cli::Command::name) - kAll.begin());
 }
 
 // Whether each flag of the command is required.
 std::map<std::string, bool> flags_of(const std::string& name) {
   std::map<std::string, bool> flags;
-  const cli::Command command = command_named(name);
-  for (const cli::Flags& group : command.flags) {
+  for (const cli::Flags& group : command_named(name).flags) {
     for (const cli::Flag& flag : group) flags[flag.name] = flag.kind == cli::Flag::kRequired;
   }
   return flags;
