@@ -4,10 +4,13 @@
 #include <absl/functional/function_ref.h>
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
+#include <vector>
 
 #include "privet/accounting/answers.h"
 #include "privet/base/json_objects.h"
+#include "privet/base/threads.h"
 #include "privet/curator/budget.h"
 #include "privet/stats/description.h"
 
@@ -48,16 +51,15 @@ class Declarations {
   Json items_ = Json::array();
 };
 
-Json public_entry(const ledger::Ledger& ledger, const ledger::Entry& paid,
-                  const stats::PostProcessing& post_processing) {
+Json public_entry(const ledger::Filter& filter, const ledger::Entry& paid) {
   const Budget cost = ledger::total_of(paid.stages);
   Json entry = object_with_room(7);
   entry["entry"] = paid.number;
   entry["what"] = paid.request.summary;
   add_budget(entry, cost);
-  if (ledger.settings().is_private()) {
+  if (filter.settings.is_private()) {
     const Decimal& taken = paid.renyi ? paid.renyi->divergence : cost.epsilon;
-    entry["share"] = taken.nearest() / room(ledger.filter());
+    entry["share"] = taken.nearest() / room(filter);
   }
   Json& stages = entry["stages"] = Json::array();
   for (const ledger::Stage& stage : paid.stages) {
@@ -65,8 +67,23 @@ Json public_entry(const ledger::Ledger& ledger, const ledger::Entry& paid,
     stages.back()["label"] = stage.label;
     add_budget(stages.back(), stage.budget);
   }
-  if (paid.answered) post_processing.apply(entry["answer"] = stored_answer(ledger, paid).json);
   return entry;
+}
+
+Json public_entries(const ledger::Ledger& ledger, const std::vector<ledger::Entry>& history,
+                    const stats::PostProcessing& post_processing) {
+  Json::array_t entries(history.size());
+  std::mutex connection;
+  ThreadPool().for_each(history.size(), [&](int, std::size_t at) {
+    const ledger::Entry& paid = history[at];
+    entries[at] = public_entry(ledger.filter(), paid);
+    if (!paid.answered) return;
+    std::unique_lock reading(connection);
+    const std::string answer = ledger.answer(paid.number).value().json;
+    reading.unlock();
+    post_processing.apply(entries[at]["answer"] = parse_json(answer, "an answer in the ledger"));
+  });
+  return entries;
 }
 
 }  // namespace
@@ -93,10 +110,9 @@ Json record(const data::Dataset& dataset, const RecordRequest& request) {
 
   Declarations declarations;
   double used = 0;
-  Json entries = Json::array();
+  Json entries = public_entries(ledger, history.entries, request.post_processing);
+  for (const Json& entry : entries) used += entry.value("share", 0.0);
   for (const ledger::Entry& paid : history.entries) {
-    entries.push_back(public_entry(ledger, paid, request.post_processing));
-    used += entries.back().value("share", 0.0);
     declarations.note(parse_json(paid.request.details, "a request in the ledger"),
                       [&](Json& item) { item["entries"].push_back(paid.number); });
   }

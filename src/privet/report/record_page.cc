@@ -3,7 +3,10 @@
 #include <absl/strings/str_join.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
 
+#include "privet/base/threads.h"
 #include "privet/report/entries.h"
 #include "privet/report/guarantee.h"
 #include "privet/report/page.h"
@@ -83,7 +86,10 @@ Markup results_section(const Json& entries) {
   Markup articles = paragraph(
       "Each interval holds the value without noise about 95 times in 100. In the charts, a point "
       "is a value and a line is its interval.");
-  for (const Json& entry : entries) articles += entry_article(entry);
+  std::vector<Markup> each(entries.size());
+  ThreadPool().for_each(each.size(),
+                        [&](int, std::size_t at) { each[at] = entry_article(entries[at]); });
+  for (Markup& article : each) articles += std::exchange(article, {});
   return section("What has been released", articles);
 }
 
