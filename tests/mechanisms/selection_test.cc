@@ -124,11 +124,11 @@ TEST(SelectByCounts, HasTheLeastThresholdThatIsSafeHoweverAPersonSpreadsRows) {
 
 TEST(SelectByWeights, LetsOutOnePersonsKeysAtTheRateOfDelta) {
   constexpr std::uint32_t kEach = 9;
-  constexpr std::uint32_t kPeople = 40'000;
-  std::vector<std::uint32_t> groups(std::size_t{kEach} * kPeople);
+  constexpr std::uint32_t kHolders = 40'000;
+  std::vector<std::uint32_t> groups(std::size_t{kEach} * kHolders);
   std::iota(groups.begin(), groups.end(), 0);
   std::vector<std::uint32_t> starts;
-  for (std::uint32_t person = 0; person <= kPeople; ++person) starts.push_back(person * kEach);
+  for (std::uint32_t person = 0; person <= kHolders; ++person) starts.push_back(person * kEach);
   KeyWeights weights;
   weights.add({groups, {}, starts, {}});
   EXPECT_EQ(weights.weights()[0], KeyWeights::kOne / 3);

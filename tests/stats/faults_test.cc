@@ -89,10 +89,10 @@ TEST(Faults, KeysOfOnePersonComeOutNoMoreOftenThanDelta) {
 }
 
 TEST(Faults, OnePersonInAHundredGroupsIsCappedAcrossThreads) {
-  constexpr int kRows = 200'000;
+  constexpr int kManyRows = 200'000;
   std::vector<std::string> ids;
   std::vector<double> groups;
-  for (int row = 0; row < kRows; ++row) {
+  for (int row = 0; row < kManyRows; ++row) {
     ids.emplace_back(row % 2 == 0 ? "one" : "other");
     groups.push_back(row / 2 % 100);
   }

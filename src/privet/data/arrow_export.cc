@@ -7,7 +7,7 @@ namespace {
 
 // What a schema or an array points to. Each node owns its own, as the interface demands.
 template <typename Node>
-struct Owned {
+struct PrivateData {
   std::string format;
   std::vector<const void*> buffers = {nullptr};
   std::shared_ptr<const void> owner;
@@ -15,7 +15,7 @@ struct Owned {
   std::vector<Node*> pointers;
 
   static void release(Node* node) {
-    const std::unique_ptr<Owned> owned(static_cast<Owned*>(node->private_data));
+    const std::unique_ptr<PrivateData> owned(static_cast<PrivateData*>(node->private_data));
     for (Node& child : owned->children) {
       if (child.release != nullptr) child.release(&child);
     }
@@ -24,13 +24,13 @@ struct Owned {
 };
 
 template <typename Node>
-Owned<Node>& start(Node& node, std::vector<Node> children) {
-  auto* owned = new Owned<Node>;
+PrivateData<Node>& start(Node& node, std::vector<Node> children) {
+  auto* owned = new PrivateData<Node>;
   owned->children = std::move(children);
   for (Node& child : owned->children) owned->pointers.push_back(&child);
   node.n_children = std::ssize(owned->children);
   node.children = owned->pointers.data();
-  node.release = Owned<Node>::release;
+  node.release = PrivateData<Node>::release;
   node.private_data = owned;
   return *owned;
 }
@@ -44,7 +44,7 @@ ArrowSchema make_schema(std::string format, std::vector<ArrowSchema> children = 
 ArrowArray make_array(std::int64_t length, const ExportedColumn& values,
                       std::vector<ArrowArray> children = {}) {
   ArrowArray array{};
-  Owned<ArrowArray>& owned = start(array, std::move(children));
+  PrivateData<ArrowArray>& owned = start(array, std::move(children));
   owned.owner = values.owner;
   owned.buffers.insert(owned.buffers.end(), values.buffers.begin(), values.buffers.end());
   array.length = length;
