@@ -65,11 +65,19 @@ void Examples::gather_units(std::span<const std::uint32_t> units,
                             nn::Microbatch& microbatch) const {
   // A sample is scattered over memory, so each row is asked for well before it is needed.
   constexpr std::size_t kAhead = 8;
-  for (const std::uint32_t unit : units) hwy::Prefetch(&rows_[first_row(unit)]);
+  const auto records_of = [this](std::uint32_t unit) {
+    return std::span(&rows_[first_row(unit)], rows_of(unit));
+  };
+  for (const std::uint32_t unit : units) {
+    hwy::Prefetch(&records_of(unit).front());
+    hwy::Prefetch(&records_of(unit).back());
+  }
   microbatch.clear();
   for (std::size_t i = 0; i < units.size(); ++i) {
-    if (i + kAhead < units.size()) format_.prefetch(rows_[first_row(units[i + kAhead])]);
-    for (const Record& row : std::span(&rows_[first_row(units[i])], rows_of(units[i]))) {
+    if (i + kAhead < units.size()) {
+      for (const Record& row : records_of(units[i + kAhead])) format_.prefetch(row);
+    }
+    for (const Record& row : records_of(units[i])) {
       format_.unpack(row, microbatch.add_row());
     }
     microbatch.end_unit();
