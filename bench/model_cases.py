@@ -5,8 +5,6 @@ ledger, hold their model in memory, and add Opacus's default noise, which is not
 """
 
 import itertools
-import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,22 +13,12 @@ import polars as pl
 import torch
 from opacus.accountants import RDPAccountant
 from opacus_peer import with_opacus
-from tables import FOLDER
+from tables import cached
 from torch import nn
 from training import Workload, torch_model
 
 DELTA = 1e-7
 ROWS_AT_ONCE = 4096  # Of a prediction from a table.
-
-
-def cached(name: str, write: Callable[[Path], object]) -> Path:
-    path = FOLDER / name
-    if not path.exists():
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{os.getpid()}-{name}")
-        write(draft)
-        draft.rename(path)
-    return path
 
 
 @dataclass(frozen=True)

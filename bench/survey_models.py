@@ -14,12 +14,12 @@ import opendp.prelude as dp
 import polars as pl
 import torch
 from features import Feature, Job, with_budget
-from model_cases import DELTA, Case, cached
+from model_cases import DELTA, Case
 from safetensors.numpy import load_file, save_file
 from scipy.optimize import brentq
 from scipy.stats import binom
 from sklearn.metrics import auc, roc_auc_score, roc_curve
-from tables import dataset_file, table_file
+from tables import cached, dataset_file, table_file
 
 import privet
 
@@ -33,6 +33,7 @@ ONE_HOT = Case("mlp:47", 611, "ghost", categories=(37, 211, 1543, 2909, 7001, 13
 IMAGES = Case("cnn", 187, "ew", image=(2, 37, 29), classes=10)
 NOISE = {"noise_multiplier": 1, "delta": DELTA, "learning_rate": 0.1}
 ROWS = (3000, 200_000, 2_000_000)
+WEIGHTS = (10_000, 1_000_000, 10_000_000)
 
 
 def flags(keywords: dict[str, Any]) -> list[str]:
@@ -89,13 +90,18 @@ def evaluate(keywords: dict[str, Any], size: int, folder: Path) -> Job:
     return Job(words, lambda: model.evaluate(dataset, **keywords), peer)
 
 
-def export(size: int, folder: Path) -> Job:
+def export(by_hand: bool, size: int, folder: Path) -> Job:
     width = round(math.sqrt(size + 46**2)) - 46
     case = replace(TABLE, model=f"mlp:{width},{width}", batch=10)
     model = trained(case, 1000, folder)
-    save_file({k: v.numpy() for k, v in case.network().state_dict().items()}, folder / "weights")
+    network = case.network()
+    save_file({k: v.numpy() for k, v in network.state_dict().items()}, folder / "weights")
 
-    def peer() -> None:
+    def exporter() -> None:
+        row = torch.zeros(1, case.numbers + sum(case.categories))
+        torch.onnx.export(network, (row,), folder / "peer", dynamo=False)  # The faster of its two.
+
+    def bare_graph() -> None:
         make = onnx.helper
         tensors = load_file(folder / "weights").items()
         nodes = [
@@ -111,7 +117,11 @@ def export(size: int, folder: Path) -> Job:
             os.fsync(file.fileno())  # As privet does.
 
     out = folder / "model.onnx"
-    return Job(["export", folder / "model", "--onnx", out], lambda: model.export(out), peer)
+    return Job(
+        ["export", folder / "model", "--onnx", out],
+        lambda: model.export(out),
+        bare_graph if by_hand else exporter,
+    )
 
 
 def one_run_bound(canaries: int, guesses: int, correct: int) -> float:
@@ -208,12 +218,17 @@ def audit_release(size: int, folder: Path) -> Job:
 
     def peer() -> None:
         space = dp.vector_domain(dp.atom_domain(bounds=(0, 100))), dp.symmetric_distance()
-        noisy_sum = dp.t.make_sum(*space) >> dp.m.then_laplace(100.0)
+        noisy_sum = dp.t.make_sum(*space) >> dp.m.then_gaussian(470.0)
         coins = np.random.default_rng().integers(0, 2, 2 * size)  # privet's search takes half.
         judge(np.array([noisy_sum([50, 100 * int(coin)]) for coin in coins]), coins)
 
-    # Seeded, since one audit in twenty refutes a tight claim.
-    keywords: dict[str, Any] = {"epsilon": 1, "trials": size, "insecure_seed": 1}
+    # One audit in twenty refutes a tight claim by chance, and that of Gaussian noise is not tight.
+    keywords: dict[str, Any] = {
+        "epsilon": 1,
+        "delta": DELTA,
+        "mechanism": "gaussian",
+        "trials": size,
+    }
     words = ["audit", "release", path, "sum", "age", *flags(keywords)]
     return Job(words, lambda: privet.audit.release(path, "sum", "age", **keywords), peer)
 
@@ -228,17 +243,18 @@ def audit_bound(size: int, _: Path) -> Job:
 
 
 def training(name: str, case: Case, epochs: int, sizes: tuple[int, ...]) -> Feature:
-    peer, imports = f"Opacus ({case.mode})", "opacus" if case.image else "opacus, polars"
-    return Feature(f"train, {name}", peer, imports, "rows", sizes, partial(train, case, epochs))
+    peer = f"Opacus ({case.mode})"
+    return Feature(f"train, {name}", peer, "opacus", "rows", sizes, partial(train, case, epochs))
 
 
 def in_torch(
     name: str, unit: str, sizes: tuple[int, ...], job: Callable[[int, Path], Job]
 ) -> Feature:
     if name.startswith("predict"):
-        return Feature(name, "Polars, PyTorch", "polars, torch", unit, sizes, job)
-    imports = "polars, torch, sklearn.metrics"
-    return Feature(name, "Polars, PyTorch, scikit-learn", imports, unit, sizes, job)
+        return Feature(name, "Polars, PyTorch", "torch", unit, sizes, job)
+    return Feature(
+        name, "Polars, PyTorch, scikit-learn", "torch, sklearn.metrics", unit, sizes, job
+    )
 
 
 FEATURES = [
@@ -252,13 +268,14 @@ FEATURES = [
     in_torch("predict, images", "rows", (100, 3000, 30_000), partial(predict, IMAGES)),
     in_torch("evaluate, exact", "rows", ROWS, partial(evaluate, {})),
     in_torch("evaluate, charged", "rows", ROWS, partial(evaluate, {"epsilon": 1})),
+    Feature("export", "torch.onnx", "torch", "parameters", WEIGHTS, partial(export, False)),
     Feature(
-        "export",
-        "onnx.helper",
+        "export, beside a bare graph",
+        "onnx.helper, with no metadata or checks",
         "onnx, safetensors.numpy",
         "parameters",
-        (10_000, 1_000_000, 10_000_000),
-        export,
+        WEIGHTS,
+        partial(export, True),
     ),
     in_torch("audit model, loss", "members", (1000, 5000, 50_000), partial(audit_model, 0)),
     in_torch("audit model, RMIA", "members", (1000, 20_000, 200_000), partial(audit_model, 4)),
