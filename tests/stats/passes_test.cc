@@ -53,5 +53,27 @@ TEST(Passes, TwentyStatisticsReadTheSourceOnceAndAgainOnlyToBuy) {
   }
 }
 
+// Keys are met again in their own batch, in later ones and in other parts.
+TEST(Passes, TextKeysKeepTheirOwnRowsAcrossBatches) {
+  constexpr std::size_t kKeys = 1500;
+  std::vector<std::string> keys;
+  for (std::size_t row = 0; row < 12 * kKeys; ++row) {
+    keys.push_back(fmt::format("{:020}", row % kKeys));
+    if (row % 7 == 0) keys.emplace_back();
+  }
+  const data::Dataset dataset =
+      testing::dataset_of("privacy_unit = 'row'\n[columns]\nk.type = 'text'\nj.type = 'text'",
+                          {{"k", keys}, {"j", keys}});
+  for (const char* by : {"k", "j,k"}) {
+    const Plan plan = testing::plan_of(dataset, fmt::format("count --by {} --epsilon inf", by));
+    const Json rows = testing::answer_to(plan)["rows"];
+    ASSERT_EQ(rows.size(), kKeys);
+    for (std::size_t key = 0; key < kKeys; ++key) {
+      ASSERT_EQ(rows[key]["key"]["k"], fmt::format("{:020}", key));
+      ASSERT_EQ(rows[key]["value"], 12);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace privet::stats

@@ -3,8 +3,12 @@
 namespace privet::mechanisms {
 
 void DistinctValues::add(const Contributions& contributions) {
-  for (std::size_t row = 0; row < contributions.groups.size(); ++row) {
-    add(contributions.groups[row], contributions.values[row]);
+  constexpr std::size_t kAhead = 8;
+  const auto groups = contributions.groups;
+  const auto values = contributions.values;
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    if (row + kAhead < groups.size()) seen_.prefetch({groups[row + kAhead], values[row + kAhead]});
+    add(groups[row], values[row]);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "privet/mechanisms/quantile_grid.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -65,9 +66,16 @@ std::int64_t Ranks::rows_below(std::int64_t point) const {
 }
 
 void GridCounts::add(const Contributions& contributions) {
-  for (std::size_t row = 0; row < contributions.groups.size(); ++row) {
-    add(contributions.groups[row],
-        static_cast<std::uint32_t>(grid_.point(contributions.values[row])), 1);
+  // A few rows at a time, so that their waits for a large table overlap.
+  std::array<std::uint32_t, 16> points{};
+  for (std::size_t first = 0; first < contributions.groups.size(); first += points.size()) {
+    const std::size_t count = std::min(points.size(), contributions.groups.size() - first);
+    const auto groups = contributions.groups.subspan(first, count);
+    for (std::size_t at = 0; at < count; ++at) {
+      points[at] = static_cast<std::uint32_t>(grid_.point(contributions.values[first + at]));
+      rows_.prefetch(std::uint64_t{groups[at]} << 32 | points[at]);
+    }
+    for (std::size_t at = 0; at < count; ++at) add(groups[at], points[at], 1);
   }
 }
 

@@ -3,14 +3,16 @@
 // Text that ends the key stands as it is, so a single text key needs no copy.
 #include "privet/stats/grouping.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 namespace privet::stats {
 namespace {
 
-constexpr std::size_t kMostKnown = 1 << 16;
 constexpr std::string_view kEndOfText("\0\0", 2);
 
 bool is_text(const data::Column& column) { return column.as<data::TextColumn>() != nullptr; }
@@ -97,7 +99,7 @@ void GroupIndex::assign(int worker, const data::Batch& batch, std::vector<std::u
   if (grouping_.size()) {
     assign_declared(workers_[worker], batch, groups);
   } else {
-    assign_spelt(workers_[worker], batch, groups);
+    assign_spelt(workers_[worker], spell_keys(workers_[worker], batch, groups), groups);
   }
 }
 
@@ -119,49 +121,69 @@ void GroupIndex::assign_declared(Worker& worker, const data::Batch& batch,
   }
 }
 
-void GroupIndex::assign_spelt(Worker& worker, const data::Batch& batch,
-                              std::span<std::uint32_t> groups) {
-  if (positions_.size() == 1) {
-    std::ranges::transform(batch.texts(positions_[0]), groups.begin(), [&](std::string_view text) {
-      return text.empty() ? kNoGroup : number_of(text, worker);
-    });
-    return;
-  }
-  worker.spellings.resize(batch.rows);
-  for (std::string& spelling : worker.spellings) spelling.clear();
+// Also marks the rows that lack a key.
+data::Texts GroupIndex::spell_keys(Worker& worker, const data::Batch& batch,
+                                   std::span<std::uint32_t> groups) const {
+  const bool is_lone = positions_.size() == 1;
+  worker.built.resize(is_lone ? 0 : batch.rows);
+  for (std::string& spelling : worker.built) spelling.clear();
   for (std::size_t key = 0; key < positions_.size(); ++key) {
     if (is_text(grouping_.columns()[key])) {
       const data::Texts texts = batch.texts(positions_[key]);
       for (std::size_t row = 0; row < batch.rows; ++row) {
         if (texts[row].empty()) groups[row] = kNoGroup;
-        spell(worker.spellings[row], texts[row], key + 1 == positions_.size());
+        if (!is_lone) spell(worker.built[row], texts[row], key + 1 == positions_.size());
       }
+      if (is_lone) return texts;
       continue;
     }
     const data::Codes codes = codes_of(key, batch, worker);
     for (std::size_t row = 0; row < batch.rows; ++row) {
       if (codes[row] == data::kMissingCode) groups[row] = kNoGroup;
-      spell(worker.spellings[row], codes[row]);
+      spell(worker.built[row], codes[row]);
     }
   }
-  for (std::size_t row = 0; row < batch.rows; ++row) {
-    if (groups[row] != kNoGroup) groups[row] = number_of(worker.spellings[row], worker);
-  }
+  worker.spellings.assign(worker.built.begin(), worker.built.end());
+  return worker.spellings;
 }
 
-std::uint32_t GroupIndex::number_of(std::string_view spelling, Worker& worker) {
-  const absl::string_view text(spelling.data(), spelling.size());
-  if (const auto found = worker.known.find(text); found != worker.known.end()) {
-    return found->second;
+// Each step goes over all the rows, so that their waits for memory overlap. A hash only finds a
+// candidate: rows share a group if their spellings are equal, and never otherwise.
+void GroupIndex::assign_spelt(Worker& worker, data::Texts spellings,
+                              std::span<std::uint32_t> groups) {
+  constexpr std::size_t kAhead = 8;
+  worker.hashes.resize(groups.size() + kAhead);
+  worker.candidates.resize(groups.size());
+  std::ranges::transform(spellings, worker.hashes.begin(), absl::Hash<std::string_view>());
+  {
+    const std::shared_lock lock(mutex_);
+    for (std::size_t row = 0; row < groups.size(); ++row) {
+      known_.prefetch(worker.hashes[row + kAhead]);
+      const auto found = known_.find(worker.hashes[row]);
+      worker.candidates[row] = found == known_.end() ? Known{} : found->second;
+      __builtin_prefetch(worker.candidates[row].spelling.data());
+    }
   }
+  worker.misses.clear();
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    if (groups[row] == kNoGroup) continue;
+    groups[row] = worker.candidates[row].number;
+    if (worker.candidates[row].spelling != spellings[row]) worker.misses.push_back(row);
+  }
+  if (worker.misses.empty()) return;
   const std::scoped_lock lock(mutex_);
-  auto found = numbers_.find(text);
-  if (found == numbers_.end()) {
-    const auto number = static_cast<std::uint32_t>(spellings_.size());
-    found = numbers_.emplace(spellings_.emplace_back(spelling), number).first;
+  for (const std::size_t row : worker.misses) groups[row] = number_of(spellings[row]);
+}
+
+std::uint32_t GroupIndex::number_of(std::string_view spelling) {
+  for (std::size_t hash = absl::Hash<std::string_view>()(spelling);; ++hash) {
+    Known& known = known_[hash];
+    if (known.number == kNoGroup) {
+      const auto number = static_cast<std::uint32_t>(spellings_.size());
+      known = {spellings_.emplace_back(spelling), number};
+    }
+    if (known.spelling == spelling) return known.number;
   }
-  if (worker.known.size() < kMostKnown) worker.known.insert(*found);
-  return found->second;
 }
 
 std::size_t GroupIndex::size() const { return grouping_.size().value_or(spellings_.size()); }

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 #include <deque>
-#include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -60,28 +60,36 @@ class GroupIndex {
   // Keys with text in them, by number, in a form that is the same in every process; and the number
   // here of another index's key, for a caller that is alone with this one.
   const std::deque<std::string>& spellings() const { return spellings_; }
-  std::uint32_t number_of(std::string_view spelling) { return number_of(spelling, workers_[0]); }
+  std::uint32_t number_of(std::string_view spelling);
 
  private:
-  using Numbers = absl::flat_hash_map<absl::string_view, std::uint32_t>;
+  struct Known {
+    std::string_view spelling;  // In `spellings_`.
+    std::uint32_t number = kNoGroup;
+  };
   struct alignas(64) Worker {
-    Numbers known;  // A bounded part of `numbers_`, which needs no lock.
     std::vector<std::int32_t> codes;
-    std::vector<std::string> spellings;
+    std::vector<std::string> built;  // Spellings of several columns.
+    std::vector<std::string_view> spellings;
+    std::vector<std::size_t> hashes;
+    std::vector<Known> candidates;
+    std::vector<std::size_t> misses;
   };
 
   data::Codes codes_of(std::size_t key, const data::Batch& batch, Worker& worker) const;
   void assign_declared(Worker& worker, const data::Batch& batch,
                        std::span<std::uint32_t> groups) const;
-  void assign_spelt(Worker& worker, const data::Batch& batch, std::span<std::uint32_t> groups);
-  std::uint32_t number_of(std::string_view spelling, Worker& worker);
+  data::Texts spell_keys(Worker& worker, const data::Batch& batch,
+                         std::span<std::uint32_t> groups) const;
+  void assign_spelt(Worker& worker, data::Texts spellings, std::span<std::uint32_t> groups);
 
   const Grouping& grouping_;
   std::vector<std::size_t> positions_;
   std::vector<Worker> workers_;
-  std::mutex mutex_;
+  std::shared_mutex mutex_;
   std::deque<std::string> spellings_;  // By number.
-  Numbers numbers_;
+  // By the hash of the spelling, or where another spelling has that, by the next free one.
+  absl::flat_hash_map<std::size_t, Known> known_;
 };
 
 }  // namespace privet::stats
