@@ -6,7 +6,6 @@
 #include <limits>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "privet/base/interruption.h"
@@ -17,15 +16,6 @@ namespace {
 
 // Of a batch: the index of its part above 32 bits, and below them its own within that part.
 using Position = std::uint64_t;
-
-// A turn at the source is over sooner than a thread can go to sleep and be woken.
-std::unique_lock<std::mutex> await_turn(std::mutex& mutex) {
-  constexpr int kTries = 2000;
-  for (int tries = 0; tries < kTries; ++tries, std::this_thread::yield()) {
-    if (std::unique_lock lock(mutex, std::try_to_lock); lock) return lock;
-  }
-  return std::unique_lock(mutex);
-}
 
 // Of several failures it keeps the earliest in the source, so the message does not depend on the
 // threads.
@@ -65,7 +55,7 @@ class PartStream {
 
   // False at the end. `position` becomes that of the records, or of the end or the failure.
   bool next(Records& records, std::int64_t batch_rows, Position& position) {
-    const auto turn = await_turn(mutex_);
+    const std::scoped_lock lock(mutex_);
     position = position_;
     if (std::exchange(ended_, true)) return false;  // Stays so if the stream throws.
     if (stream_.release == nullptr) {
@@ -104,7 +94,7 @@ class PartQueue {
 
   // Null at the end. `position` becomes that of the part, or of the failure.
   std::shared_ptr<PartStream> take(int worker, Position& position) {
-    const auto turn = await_turn(mutex_);
+    const std::scoped_lock lock(mutex_);
     position = taken_++ << 32;
     if (std::exchange(ended_, true)) return nullptr;  // Stays so if the source throws.
     std::optional<Part> part = parts_();
