@@ -96,6 +96,7 @@ CategoryColumn category_from(const Keys& keys, const CategoryFileReader& read_ca
                      return label.is_number() || (other != nullptr && label == *other);
                    });
   absl::flat_hash_map<std::string, std::int32_t> codes;
+  codes.reserve(column.labels.size());
   for (const std::string& label : column.labels) {
     if (!codes.emplace(label, codes.size()).second) {
       throw InputError("the category '{}' is listed twice", label);

@@ -84,6 +84,7 @@ std::string label_from(const Json& value, std::string_view key) {
   if (value.is_number() || value.is_boolean()) return value.dump();
   if (!value.is_string()) throw InputError("`{}` takes text or numbers", key);
   const std::string_view text = trim(value.get_ref<const std::string&>());
+  if (is_ascii(text)) return std::string(text);
   if (!is_utf8(text)) throw InputError("`{}` must be in UTF-8; save the file that way", key);
   return normalised(text).value_or(std::string(text));
 }

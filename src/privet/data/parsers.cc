@@ -64,6 +64,8 @@ bool MissingMarkers::holds(std::string_view trimmed) const {
 }
 
 CategoryIndex::CategoryIndex(const CategoryColumn& column) : numeric_(column.numeric) {
+  exact_.reserve(column.labels.size());
+  folded_.reserve(column.labels.size());
   for (std::int32_t code = 0; const std::string& label : column.labels) add(label, code++);
   for (const auto& [alias, code] : column.aliases) add(alias, code);
 }
