@@ -1,7 +1,7 @@
 """The survey's features that read tables. Every peer reads the same file, diffprivlib by Polars."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ DELTA = 1e-9
 
 OPENDP = "OpenDP", "opendp.prelude, polars"
 DIFFPRIVLIB = "diffprivlib", "diffprivlib.tools, polars"
+EITHER = "diffprivlib or OpenDP", DIFFPRIVLIB[1]  # Whichever is faster at that size.
 DUCKDB = "DuckDB, not private", "duckdb"
 
 Peer = Callable[[Path], object]
@@ -57,7 +58,7 @@ def statistic(
     name: str,
     what: str,
     tool: tuple[str, str],
-    peer: Peer,
+    peer: Peer | Sequence[Peer],
     *,
     suffix: str = "csv",
     unit: str = "row",
@@ -66,7 +67,8 @@ def statistic(
     def prepare(rows: int, folder: Path) -> Job:
         table = claims_file(rows, suffix)
         dataset = declare(folder, table, unit, claims.claim_columns(rows))
-        return release(dataset, partial(peer, table), *what.split(), **flags)
+        fastest = peer if callable(peer) else peer[ROWS.index(rows)]
+        return release(dataset, partial(fastest, table), *what.split(), **flags)
 
     return Feature(name, *tool, "rows", ROWS, prepare)
 
@@ -87,7 +89,10 @@ def opendp(*wanted: pl.Expr, by: tuple[str, ...] = (), unit: str = "row") -> Pee
     """With public keys, which OpenDP takes from the data at no cost."""
 
     def run(table: Path) -> object:
-        margin = dp.polars.Margin(list(by), invariant="keys", max_length=ROWS[-1], max_groups=10**6)
+        groups = len(PAYERS) if by else 1
+        margin = dp.polars.Margin(
+            list(by), invariant="keys", max_length=ROWS[-1], max_groups=groups
+        )
         query = opendp_query(table, unit, margin)
         if unit != "row":  # Truncation takes away the claim that the keys are public.
             query = query.truncate_per_group(CAP).group_by(*by).agg(*wanted)
@@ -100,12 +105,26 @@ def opendp(*wanted: pl.Expr, by: tuple[str, ...] = (), unit: str = "row") -> Pee
 
 def opendp_providers(table: Path) -> object:
     query = opendp_query(table, "row", dp.polars.Margin(max_length=ROWS[-1]), DELTA)
-    return query.group_by("provider").agg(dp.len()).release().collect()
+    return query.group_by("provider").agg(dp.len(signed=True)).release().collect()
 
 
-def opendp_quantiles(*levels: float, by: tuple[str, ...] = ()) -> Peer:
+def quantile_peers(levels: list[float], opendp_from: int, by: tuple[str, ...] = ()) -> list[Peer]:
+    def by_diffprivlib(table: Path) -> object:
+        frame = scan(table).select("amount", *by).drop_nulls().collect()
+        return [
+            diffprivlib.tools.quantile(group["amount"].to_numpy(), levels, bounds=AMOUNTS)
+            for group in (frame.partition_by(by) if by else [frame])
+        ]
+
     each = (opendp_of("amount").quantile(q, CANDIDATES).alias(str(q)) for q in levels)
-    return opendp(*each, by=by)
+    by_opendp = opendp(*each, by=by)
+    return [by_opendp if rows >= opendp_from else by_diffprivlib for rows in ROWS]
+
+
+def diffprivlib_payers(table: Path) -> object:
+    codes = scan(table).select(pl.col("payer").cast(pl.Enum(PAYERS)).to_physical()).collect()
+    count = len(PAYERS)
+    return diffprivlib.tools.histogram(codes.to_series().to_numpy(), bins=count, range=(0, count))
 
 
 def template(rows: int, _: Path) -> Job:
@@ -131,8 +150,13 @@ def many_groups(out: str | None, groups: int, folder: Path) -> Job:
     dataset = declare(folder, table, "row", claims.claim_columns(rows))
 
     def peer() -> object:
-        frame: Any = opendp(dp.len(), by=("area", "item"))(table)
-        return frame.write_csv(folder / "peer.csv" if out else None)
+        keys, bins = scan(table).select("area", "item").collect(), (AREAS, groups // AREAS)
+        counts, *_ = diffprivlib.tools.histogram2d(
+            *keys.to_numpy().T, bins=bins, range=[(0, count) for count in bins]
+        )
+        area, item = np.indices(bins).reshape(2, -1)
+        frame = pl.DataFrame({"area": area, "item": item, "value": counts.ravel()})
+        return frame.write_csv(folder / "peer.csv") if out else frame.write_csv()
 
     flags = {"by": ["area", "item"]} | ({"out": folder / out} if out else {})
     return release(dataset, peer if groups < GROUPS[-1] else None, "count", **flags)
@@ -169,11 +193,12 @@ def many_files(suffix: str, files: int, folder: Path) -> Job:
 
 MEAN = diffprivlib_of("mean", "amount", bounds=AMOUNTS)
 OPENDP_MEAN = opendp_of("amount").mean(AMOUNTS)
+QUARTILES = [0.25, 0.5, 0.75]
 DECILES = [level / 10 for level in range(1, 10)]
 FEATURES = [
     Feature("template", *DUCKDB, "rows", ROWS, template),
     Feature("check", *DUCKDB, "rows", ROWS, check),
-    statistic("count by payer", "count", OPENDP, opendp(dp.len(), by=("payer",)), by="payer"),
+    statistic("count by payer", "count", DIFFPRIVLIB, diffprivlib_payers, by="payer"),
     statistic(
         "sum, filtered",
         "sum amount",
@@ -199,14 +224,14 @@ FEATURES = [
         diffprivlib_of("histogram", "amount", bins=np.array(EDGES), range=AMOUNTS),
         edges=EDGES,
     ),
-    statistic("median", "median amount", OPENDP, opendp_quantiles(0.5)),
-    statistic("deciles", "quantile amount", OPENDP, opendp_quantiles(*DECILES), q=DECILES),
+    statistic("median", "median amount", EITHER, quantile_peers([0.5], ROWS[2])),
+    statistic("deciles", "quantile amount", EITHER, quantile_peers(DECILES, ROWS[1]), q=DECILES),
     statistic(
         "quartiles by payer",
         "quantile amount",
-        OPENDP,
-        opendp_quantiles(0.25, 0.5, 0.75, by=("payer",)),
-        q=[0.25, 0.5, 0.75],
+        EITHER,
+        quantile_peers(QUARTILES, ROWS[2], by=("payer",)),
+        q=QUARTILES,
         by="payer",
     ),
     statistic("distinct", "distinct provider", OPENDP, opendp(opendp_of("provider").n_unique())),
@@ -230,8 +255,8 @@ FEATURES = [
     ),
     statistic("gzipped CSV", "mean amount", DIFFPRIVLIB, MEAN, suffix="csv.gz"),
     statistic("one row group", "mean amount", DIFFPRIVLIB, MEAN, suffix="parquet"),
-    Feature("many groups, printed", *OPENDP, "groups", GROUPS, partial(many_groups, None)),
-    Feature("many groups, --out", *OPENDP, "groups", GROUPS, partial(many_groups, "out.csv")),
+    Feature("many groups, printed", *DIFFPRIVLIB, "groups", GROUPS, partial(many_groups, None)),
+    Feature("many groups, --out", *DIFFPRIVLIB, "groups", GROUPS, partial(many_groups, "out.csv")),
     Feature("plan of 301 means", *DIFFPRIVLIB, "rows", WIDE_ROWS, wide_plan),
     *(
         Feature(name.format(kind), *DIFFPRIVLIB, unit, sizes, partial(prepare, kind.lower()))
