@@ -3,7 +3,6 @@
 
 #include <bit>
 #include <cmath>
-#include <random>
 
 #include "privet/data/dates.h"
 #include "privet/data/numbers.h"
@@ -12,6 +11,7 @@
 #include "privet/data/text.h"
 #include "support/refusal.h"
 #include "support/rows.h"
+#include "support/seeded.h"
 
 namespace privet::data {
 namespace {
@@ -40,7 +40,7 @@ std::string describe(Cell<double> cell, bool date = false) {
 // The letters next to the digits, and a byte that carries into the next one, are in the mix.
 TEST(Numbers, ShortOnesHaveTheBitsThatTheLibraryGives) {
   const std::string letters = "0123456789012345678901234567890123456789....--/:e\xFF";
-  std::mt19937 random(1);
+  auto random = privet::testing::seeded();
   for (int trial = 0; trial < 50'000; ++trial) {
     std::string text(1 + random() % 10, ' ');
     for (char& letter : text) letter = letters[random() % letters.size()];

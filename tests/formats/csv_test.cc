@@ -2,12 +2,11 @@
 #include <hwy/targets.h>
 #include <rapidcheck/gtest.h>
 
-#include <random>
-
 #include "formats/files.h"
 #include "privet/data/text.h"
 #include "privet/formats/csv_marks.h"
 #include "privet/formats/csv_syntax.h"
+#include "support/seeded.h"
 
 namespace privet::formats {
 namespace {
@@ -161,7 +160,7 @@ TEST(CsvMarks, GiveTheRecordsOfTheRulesWhereverTheTextIsCut) {
       "",          "a",      "\"\"", "\"a,\n\"\"\"", "\"\"\"\r\"", std::string(70, 'x'),
       " \"a,\"\t", "5\" \"", " ",    "\"",           "\"a\"b"};
   const Words ends = {",", ",", ",", "\n", "\r\n", "\r"};
-  std::mt19937 random(1);
+  auto random = privet::testing::seeded();
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
     for (int trial = 0; trial < 600; ++trial) {
