@@ -234,7 +234,9 @@ FEATURES = [
         q=QUARTILES,
         by="payer",
     ),
-    statistic("distinct", "distinct provider", OPENDP, opendp(opendp_of("provider").n_unique())),
+    statistic(
+        "distinct", "distinct provider", OPENDP, opendp(opendp_of("provider").n_unique(signed=True))
+    ),
     statistic("bought bounds", "mean paid", DUCKDB, duckdb("SELECT avg(paid) FROM {}")),
     statistic("text keys", "count", OPENDP, opendp_providers, by="provider", delta=DELTA),
     statistic(
