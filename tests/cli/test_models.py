@@ -89,6 +89,24 @@ def test_predict_needs_only_the_features_in_any_order(privet):
     assert predictions(privet, "none.csv") == []
 
 
+@pytest.mark.parametrize(
+    ("other", "in_json"), [("0", [-1, 2.5, 0]), ('"rest"', ["-1", "2.5", "rest"])]
+)
+def test_labels_are_predicted_as_numbers_if_all_of_them_are(privet, other, in_json):
+    privet.write("few.csv", "x,y\n" + "a,-1\nb,2.5\nc,7\n" * 100)
+    privet.write(
+        "few.toml",
+        f'source = "few.csv"\nprivacy_unit = "row"\npublic_size = 300\n[columns]\n'
+        f'x = {{ categories = ["a", "b", "c"] }}\n'
+        f"y = {{ categories = [-1, 2.5], other = {other} }}",
+    )
+    privet.run("init", "few.toml", "--epsilon", "inf")
+    privet.run("train", "few.toml", "--target", "y", "--out", "model", "--epsilon", "inf")
+    privet.write("new.csv", "x\na\nb\nc\n")
+    assert [row["prediction"] for row in predictions(privet, "new.csv")] == list(map(str, in_json))
+    assert privet.json("predict", "model", "new.csv")["prediction"] == in_json
+
+
 @pytest.mark.parametrize(("classes", "count"), [(3, 180_000), (300, 1800)])
 def test_predictions_keep_their_order_over_many_parts(privet, classes, count):
     """With few classes the outputs wait for the end of the file, and with many the rows do."""

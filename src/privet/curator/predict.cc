@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
@@ -54,19 +55,20 @@ data::Table columns_of(const train::Encoding& encoding) {
   return table;
 }
 
-// Labels that were declared as numbers are written as numbers.
+// Numbers if all labels are. Among those declared as numbers, `other` may still be a word.
 data::TableColumn labels_of(const data::Column& target, std::span<const std::size_t> codes) {
-  const auto* category = target.as<data::CategoryColumn>();
-  const auto labels = target.labels();
-  if (category != nullptr && category->numeric) {
-    std::vector<double> numbers(codes.size());
-    std::ranges::transform(codes, numbers.begin(),
-                           [&](std::size_t code) { return std::stod(labels[code]); });
-    return {"prediction", std::move(numbers)};
+  const auto pick = [&](const auto& labels) -> data::TableColumn {
+    std::vector<std::ranges::range_value_t<decltype(labels)>> picked(codes.size());
+    std::ranges::transform(codes, picked.begin(), [&](std::size_t code) { return labels[code]; });
+    return {"prediction", std::move(picked)};
+  };
+  std::vector<double> numbers;
+  for (std::int32_t code = 0; code < std::ssize(target.labels()); ++code) {
+    const Json label = data::label_json(target, code);
+    if (!label.is_number()) return pick(target.labels());
+    numbers.push_back(label);
   }
-  std::vector<std::string> texts(codes.size());
-  std::ranges::transform(codes, texts.begin(), [&](std::size_t code) { return labels[code]; });
-  return {"prediction", std::move(texts)};
+  return pick(numbers);
 }
 
 // Without the header.
@@ -78,8 +80,8 @@ std::string csv_lines(data::TableColumn column) {
 // Each label as a cell, escaped once for all rows.
 std::vector<std::string> label_cells(const data::Column& target) {
   std::vector<std::string> cells;
-  for (std::size_t code = 0; code < target.labels().size(); ++code) {
-    cells.push_back(csv_lines(labels_of(target, {&code, 1})));
+  for (const std::string& label : target.labels()) {
+    cells.push_back(csv_lines({"prediction", std::vector{label}}));
     cells.back().pop_back();
   }
   return cells;
