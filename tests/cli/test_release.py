@@ -331,6 +331,20 @@ def test_out_writes_what_is_printed(clinic):
     assert names == ["2-median-age.csv", "all.csv", "answer.json"]
 
 
+@pytest.mark.parametrize("categories", [[1, 2.5, "rest"], ["rest", 1, 2.5]])
+def test_out_writes_keys_that_are_numbers_beside_a_word_for_the_others(privet, categories):
+    privet.write("codes.csv", "code\n1\n2.5\n2.5\n7\n8\n9\n")
+    privet.write(
+        "codes.toml",
+        f'source = "codes.csv"\nprivacy_unit = "row"\n[columns]\n'
+        f'code = {{ categories = {categories}, other = "rest" }}',
+    )
+    privet.run("init", "codes.toml", "--epsilon", "inf")
+    privet.run("release", "codes.toml", "count", "--by=code", "--epsilon=inf", "--out=n.parquet")
+    rows = pyarrow.parquet.read_table(privet.folder / "n.parquet").to_pylist()
+    assert {row["code"]: row["value"] for row in rows} == {"1": 1, "2.5": 2, "rest": 3}
+
+
 def test_many_quantiles_rise_and_stay_near_the_truth(clinic):
     levels = [level / 100 for level in range(1, 100)]
     words = f"quantile age --max-rows 3 --epsilon 5 --q {','.join(map(str, levels))}"

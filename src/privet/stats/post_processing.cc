@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "privet/data/numbers.h"
+
 namespace privet::stats {
 namespace {
 
@@ -63,9 +65,19 @@ std::vector<Value> values_of(const Cells& cells) {
   return values;
 }
 
+std::vector<std::string> texts_of(const Cells& cells) {
+  std::vector<std::string> texts;
+  texts.reserve(cells.size());
+  for (const Json* cell : cells) {
+    texts.push_back(cell->is_string() ? cell->get<std::string>() : data::number_text(*cell));
+  }
+  return texts;
+}
+
+// Categories that are numbers become text where one of them is a word, as `other` may be.
 data::TableColumn column_of(std::string name, const Cells& cells, bool is_key) {
-  if (cells.empty() ? is_key : cells.front()->is_string()) {
-    return {std::move(name), values_of<std::string>(cells)};
+  if (cells.empty() ? is_key : std::ranges::any_of(cells, &Json::is_string)) {
+    return {std::move(name), texts_of(cells)};
   }
   if (is_key && std::ranges::all_of(cells, &Json::is_number_integer)) {
     return {std::move(name), values_of<std::int64_t>(cells)};
