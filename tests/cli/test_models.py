@@ -4,8 +4,11 @@ import csv
 import io
 import json
 import math
+import signal
 import statistics
 import struct
+import subprocess
+import time
 
 import numpy as np
 import onnxruntime
@@ -136,6 +139,26 @@ def test_predictions_keep_their_order_over_many_parts(privet, classes, count):
     assert printed == [header, *(each[x] for x in xs)]
     privet.write("bad.csv", many + "7\n")
     assert f"line {count + 2}" in privet.refusal("predict", "model", "bad.csv").replace(",", "")
+
+
+def test_ctrl_c_leaves_no_draft_of_the_predictions(privet):
+    privet.write("rows.csv", "x,y\n" + "0,0\n" * 100_000)
+    privet.write(
+        "rows.toml",
+        f'source = "rows.csv"\nprivacy_unit = "row"\npublic_size = 100000\n[columns]\n'
+        f"x = {{ bounds = [0, 1] }}\ny = {{ categories = {list(range(300))} }}",
+    )
+    privet.run("init", "rows.toml", "--epsilon", "inf")
+    flags = ("--target=y", "--out=model", "--epsilon=inf", "--steps=1", "--batch-size=10")
+    privet.run("train", "rows.toml", *flags)
+    before = set(privet.folder.iterdir())
+    command = privet.command("predict", "model", "rows.csv", "--out", "out.csv")
+    with subprocess.Popen(command, cwd=privet.folder) as run:
+        while run.poll() is None and set(privet.folder.iterdir()) == before:
+            time.sleep(0.002)
+        run.send_signal(signal.SIGINT)
+    assert set(privet.folder.iterdir()) == before
+    assert run.returncode == 1
 
 
 @pytest.mark.usefixtures("visits")

@@ -32,7 +32,7 @@ class Caller {
   // Whether it can use a model that is only in the ledger, so that none need be written.
   virtual bool holds_models() const = 0;
 
-  // Asked before each training step. True once for each time that it has asked to stop.
+  // Asked before each training step or part of a file. True once each time it has asked to stop.
   virtual bool wants_checkpoint() = 0;
 };
 

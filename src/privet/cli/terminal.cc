@@ -14,7 +14,7 @@ namespace {
 
 std::atomic<bool> stop_asked = false;
 
-// The first signal asks for a checkpoint, and a second one ends the process as usual.
+// The first signal asks for a clean stop, and a second one ends the process as usual.
 void stop_at_next_step_on_signals() {
   struct sigaction action{};
   action.sa_handler = [](int) { stop_asked = true; };

@@ -63,6 +63,21 @@ ExitCode evaluate_command(const Options& options, Caller& caller) {
   return kDone;
 }
 
+// Ctrl-C must not just end the process, which would leave a hidden draft of exact predictions.
+void write_predictions(const std::string& out, const curator::Predictions& predictions,
+                       Caller& caller) {
+  const auto heed_stop = [&] {
+    if (caller.wants_checkpoint()) throw Error("stopped; nothing was written to '{}'", out);
+  };
+  heed_stop();
+  write_file_in_parts(out, [&](Append append) {
+    predictions.write_csv([&](std::string_view text) {
+      heed_stop();
+      append(text);
+    });
+  });
+}
+
 ExitCode predict_command(const Options& options, Caller& caller) {
   const train::Model model = caller.model();
   const data::Dataset rows = caller.rows(model.encoding.declarations);
@@ -74,7 +89,7 @@ ExitCode predict_command(const Options& options, Caller& caller) {
   const curator::Predictions predictions(model, rows);
   Json answer = {{"private", false}, {"publishable", false}};
   if (out) {
-    write_file_in_parts(*out, [&](Append append) { predictions.write_csv(append); });
+    write_predictions(*out, predictions, caller);
   } else if (options.has("json")) {
     for (const data::TableColumn& column : predictions.table()) {
       std::visit([&](const auto& cells) { answer[column.name] = cells; }, column.values);
