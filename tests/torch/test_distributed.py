@@ -5,6 +5,8 @@ import functools
 import math
 import os
 import signal
+import time
+import weakref
 
 import pytest
 import torch
@@ -13,6 +15,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, DistributedSampler, Subset
 
 import privet
+from privet.torch.ranks import add_up
 
 
 @pytest.fixture
@@ -106,6 +109,20 @@ def test_a_killed_rank_leads_to_a_resume(lab, on_two_ranks, victim):
     assert 10 <= first == second <= 15
     [entry] = settings["ledger"].entries
     assert entry["steps_used"] == 20
+
+
+def test_the_last_sum_is_not_left_for_a_gloo_thread_to_free(on_two_ranks):
+    """That takes the GIL, which aborts a process that has begun to exit."""
+
+    def add(rank):
+        total = torch.ones(3)
+        add_up(total)
+        kept = weakref.ref(total)
+        del total
+        time.sleep(0.1)
+        return kept().tolist()
+
+    assert on_two_ranks(add) == [[2, 2, 2]] * 2
 
 
 def test_a_refusal_reaches_every_rank(lab, on_two_ranks):

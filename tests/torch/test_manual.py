@@ -13,6 +13,13 @@ import privet
 
 DOCS = Path(__file__).parents[2] / "docs"
 
+# One that is would now and then abort the process as it exits.
+NO_GLOO_THREAD_IS_LEFT = """
+from pathlib import Path
+names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+assert not any("gloo_runloop" in name for name in names), names
+"""
+
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
@@ -38,7 +45,7 @@ def test_the_examples_train_check_and_checkpoint():
 
 
 def test_the_script_for_torchrun_makes_one_entry():
-    Path("train.py").write_text(blocks("pytorch.md", "python")[-1])
+    Path("train.py").write_text(blocks("pytorch.md", "python")[-1] + NO_GLOO_THREAD_IS_LEFT)
     ledger = privet.Ledger.create("data.ledger", epsilon=1, delta=1e-5, privacy_unit="row")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

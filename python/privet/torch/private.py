@@ -7,7 +7,6 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
-import torch.distributed as dist
 from numpy.typing import ArrayLike
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
@@ -22,7 +21,7 @@ from .loader import PrivateLoader
 from .models import require_supported
 from .optimizer import PrivateOptimizer, trainable_parameters
 from .passes import Passes, log
-from .ranks import Ranks, silence
+from .ranks import Ranks, add_up, silence
 from .run import Rows, Run, open_runs
 from .sums import DeviceSums, HostSums, Sums
 
@@ -157,7 +156,7 @@ def _start(
         def sums_on(device: torch.device) -> Sums:
             if account and ranks.count == 1 and device.type == device_noise == "cpu":
                 return HostSums(steps, account, size)
-            all_reduce = dist.all_reduce if ranks.count > 1 else None
+            all_reduce = add_up if ranks.count > 1 else None
             return DeviceSums(steps, account, size, device, device_noise, all_reduce)
 
         return Run(plan, steps_used, account, steps, passes, sums_on)

@@ -1,17 +1,29 @@
 """The processes of a torch.distributed job. Without one there is a single rank, and no traffic."""
 
+import importlib
 import os
+from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from privet import Error, InputError
 
 T = TypeVar("T")
+
+# A Gloo thread lets go of a collective only after its caller has gone on. If it is the last to hold
+# the tensor it takes the GIL, which aborts a process that has begun to exit. So the latest
+# collective is held here, past the end of its run.
+_LATEST_WORK: deque[object] = deque(maxlen=1)
+
+# The first optimiser would import this module, whose default arguments keep the process group of
+# that moment for good. destroy_process_group() would then leave Gloo's threads running.
+if dist.is_available():
+    importlib.import_module("torch.distributed.nn.functional")
 
 
 class Ranks:
@@ -61,8 +73,19 @@ class Ranks:
         with torch.no_grad():
             for tensor in (*model.parameters(), *model.buffers()):
                 values = tensor.detach().contiguous()
-                dist.broadcast(values, 0)
+                _complete(dist.broadcast(values, 0, async_op=True), values)
                 tensor.copy_(values)
+
+
+def add_up(total: Tensor) -> None:
+    """Over all ranks, in place."""
+    _complete(dist.all_reduce(total, async_op=True), total)
+
+
+def _complete(work: Any, tensor: Tensor) -> None:
+    work.wait()
+    if tensor.is_cpu:
+        _LATEST_WORK.append(work)
 
 
 def silence(wrapper: DistributedDataParallel) -> None:
