@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import privet
 from privet.torch import check
+from privet.torch.passes import Passes
 
 
 class Applying(nn.Module):
@@ -392,6 +393,19 @@ def test_a_wrong_loss_reduction_is_refused(lab):
     job.take(1, lambda *each: 0.5 * squares(*each).sum() / 40 + squares(*each).mean(0).sum())
     job = lab.start(batch_size=40, loss_reduction="sum")
     job.take(1, lambda *each: squares(*each).mean() * 40)
+
+
+def test_a_sum_over_tasks_is_not_taken_for_one_over_as_many_rows(lab):
+    def tasks(model, batch):
+        return torch.stack([each.square().mean() for each in model(batch[0]).T]).sum()
+
+    model = lab.model()
+    passes = Passes(model, list(model.parameters()), "mean", lone_rows=False)
+    for rows in (8, 3):
+        batch = lab.data(rows)[:]
+        passes.begin(batch, rows, None, list, lambda: None)
+        tasks(model, batch).backward()
+        assert len(passes.finish()) == rows
 
 
 def test_hugging_faces_own_loss_is_made_per_example(lab):

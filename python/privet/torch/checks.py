@@ -17,6 +17,7 @@ from .guard import Guard
 from .losses import PER_EXAMPLE
 from .models import require_supported
 from .passes import Passes
+from .probe import rows_first
 from .run import open_runs
 from .state import State
 
@@ -71,7 +72,7 @@ def check(
             )
         passes = Passes(model, parameters, loss_reduction, lone_rows=False)
         try:
-            passes.begin(batch, rows, None, lambda: None)
+            passes.begin(batch, rows, None, lambda: rows_first(batch), lambda: None)
             loss_of(batch).backward()  # type: ignore[no-untyped-call]
             passes.finish()
         finally:

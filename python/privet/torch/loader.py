@@ -14,6 +14,8 @@ from privet import InputError
 
 from .batches import take_rows
 from .datasets import underneath
+from .gradients.nests import tensors_in
+from .probe import RowAxes, rows_first
 from .randomness import SecretSeeds, start_worker
 from .run import Microbatch, Rows, Run
 
@@ -90,6 +92,7 @@ class PrivateLoader:
         self.sampler = loader.sampler  # Unused, but scripts for several ranks call its set_epoch.
         self.batch_size: int = loader.batch_size
         self._run = run
+        self._collate = loader.collate_fn
         self._size: int = run.statement["size"]
         # A resumed script may loop over all its epochs again. Those that are done are then empty.
         self._passes_done_before = run.steps_before * self.batch_size // self._size
@@ -116,11 +119,25 @@ class PrivateLoader:
         for batch in self._source.load(_rows_to_load(run.microbatches(end), loading)):
             microbatch = loading.popleft()
             loaded = batch if len(microbatch.rows) else take_rows(batch, 1, [])
-            run.hand_out(microbatch, loaded)
+            row_axes = partial(_row_axes, loaded, self.dataset, self._collate, microbatch.rows)
+            run.hand_out(microbatch, loaded, row_axes)
             yield loaded
 
     def _end_of_pass(self, number: int) -> int:
         return -(-number * self._size // self.batch_size)
+
+
+def _row_axes(batch: Any, dataset: Any, collate: Callable[[Any], Any], rows: Rows) -> RowAxes:
+    """The batch's tensors, each with the axis that doubles when a row is collated twice."""
+    if collate is data.default_collate:
+        return rows_first(batch)
+    once, twice = (collate([dataset[int(rows[0])] for _ in range(count)]) for count in (1, 2))
+    return [
+        (tensor, axis)
+        for tensor, one, two in zip(*map(tensors_in, (batch, once, twice)), strict=True)
+        for axis, sizes in enumerate(zip(one.shape, two.shape, strict=True))
+        if sizes == (1, 2)
+    ]
 
 
 def _rows_to_load(microbatches: Iterator[Microbatch], loading: deque[Microbatch]) -> Iterator[Rows]:

@@ -72,9 +72,18 @@ _OUTSIDE = (
 class LossJudge:
     """Refuses the commonest losses that mix examples, by their graphs."""
 
-    def __init__(self, rows: int, loss_reduction: str | None, model: nn.Module | None) -> None:
+    def __init__(
+        self,
+        rows: int,
+        loss_reduction: str | None,
+        model: nn.Module | None,
+        rowless: set[tuple[int, ...]],
+    ) -> None:
         """Without a reduction no loss counts as mixing, which suits microbatches of one row. With
-        a model, the whole graph is searched for parameters that are not its own."""
+        a model, the whole graph is searched for parameters that are not its own. `rowless`
+        collects a run's reduced shapes that had no rows, such as that of a stack of losses: some
+        later batch's size may divide theirs by chance."""
+        self._rowless = rowless
         self._rows = rows
         self._loss_reduction = loss_reduction
         self._model = model
@@ -136,6 +145,11 @@ class LossJudge:
     def _spans_rows(self, node: Any) -> bool:
         if not node.name().startswith(("MeanBackward", "SumBackward")):
             return hasattr(node, "_saved_reduction")
+        if not self._fits_rows(node):
+            self._rowless.add(node._saved_self_sym_sizes)
+        return node._saved_self_sym_sizes not in self._rowless
+
+    def _fits_rows(self, node: Any) -> bool:
         shape = node._saved_self_sym_sizes
         return bool(shape) and shape[0] % self._rows == 0
 
@@ -147,7 +161,9 @@ class LossJudge:
         over_rows = self._spans_rows(node)
         if name.startswith("Sum"):
             return _SUM if over_rows and not source.startswith(("Mean", "Div")) else None
-        if not over_rows and source.startswith(("IndexBackward", "MaskedSelectBackward")):
+        if not self._fits_rows(node) and source.startswith(
+            ("IndexBackward", "MaskedSelectBackward")
+        ):
             raise InputError(SELECTION)
         return _MEAN if over_rows and not source.startswith(("Sum", "Mul")) else None
 

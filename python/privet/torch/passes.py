@@ -18,6 +18,7 @@ from .gradients import UnitGradients
 from .gradients.nests import tensors_in
 from .guard import Guard
 from .losses import LossJudge
+from .probe import ForwardProbe, Loaded
 from .randomness import SecretSeeds
 from .ranks import silence
 from .state import State
@@ -41,6 +42,7 @@ class Passes:
         self._lone_rows = lone_rows
         self._state = State(model)
         self._seeds = SecretSeeds()
+        self._rowless: set[tuple[int, ...]] = set()  # See LossJudge.
         self._checked_values = False
         self._rows: int | None = None
         self._hooks: list[RemovableHandle] = []
@@ -65,7 +67,12 @@ class Passes:
             self._parameter_hooks.pop().remove()
 
     def begin(
-        self, batch: Any, rows: int, unit_of_row: Tensor | None, before_backward: Callable[[], None]
+        self,
+        batch: Any,
+        rows: int,
+        unit_of_row: Tensor | None,
+        loaded: Loaded,
+        before_backward: Callable[[], None],
     ) -> None:
         self.end()
         self._rows, self._before_backward, self._foreign = rows, before_backward, False
@@ -74,7 +81,8 @@ class Passes:
             self._spent.pop(id(tensor), None)
         self._hooks = [register_module_forward_pre_hook(self._before_forward)]
         if rows > 0:
-            self.gradients.begin(rows, unit_of_row, self._loss_reduction)
+            probe = ForwardProbe(self._model, self.parameters, rows, loaded)
+            self.gradients.begin(rows, unit_of_row, self._loss_reduction, probe)
             return
         for parameter in self.parameters:
             parameter.grad = None
@@ -144,7 +152,7 @@ class Passes:
         if self._rows and not self._foreign:
             judged = None if self._lone_rows else self._loss_reduction
             searched = None if self._checked_values else self._model
-            judge = LossJudge(self._rows, judged, searched)
+            judge = LossJudge(self._rows, judged, searched, self._rowless)
             self._guard = Guard(self._rows, judge, self.gradients.locator, self._start_backward)
             self._guard.enter()
 
@@ -158,7 +166,8 @@ class Passes:
             return False
         alike = [t for t in self._fresh if t.dim() > 1 and t.shape[1:] == given.shape[1:]]
         resized = bool(alike) and all(len(tensor) != len(given) for tensor in alike)
-        return resized or id(given) in self._spent
+        time_first = given.shape[1:2] == (self._rows,)
+        return (resized and not time_first) or id(given) in self._spent
 
     def _drop_gradient(self, parameter: Tensor) -> None:
         if self._rows:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from privet import BudgetExceeded, Error, InputError, _core
 
 from .passes import Passes
+from .probe import Loaded
 from .sums import Sums
 
 Rows = NDArray[np.int64]
@@ -68,7 +69,7 @@ class Run:
         self._sums = sums_on(self.parameters[0].device)
         self._batches: deque[list[tuple[Rows, Rows | None]]] = deque()  # From `steps_taken` on.
         self._part = 0  # The microbatches of this step that are in the sums.
-        self._in_hand: tuple[Microbatch, Any] | None = None
+        self._in_hand: tuple[Microbatch, Any, Loaded] | None = None
         self._refusal = _NO_BATCH
         self._layout = _layout_of(self.parameters)
         self._process = os.getpid()
@@ -123,7 +124,7 @@ class Run:
                 yield Microbatch(step, part, *batch[part])
             step, first = max(step + 1, self.steps_taken), 0
 
-    def hand_out(self, microbatch: Microbatch, batch: Any) -> None:
+    def hand_out(self, microbatch: Microbatch, batch: Any, loaded: Loaded) -> None:
         """Readies the model for the microbatch, if it is the one that is due."""
         self.require_usable()
         self._in_hand = None
@@ -140,9 +141,10 @@ class Run:
             batch,
             len(microbatch.rows),
             None if units is None else torch.from_numpy(units),
+            loaded,
             self._sums.prepare,
         )
-        self._in_hand = microbatch, batch
+        self._in_hand = microbatch, batch, loaded
 
     def step(self) -> bool:
         """Adds the microbatch in hand to its batch. After the last one it returns True, and each

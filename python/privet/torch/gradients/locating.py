@@ -29,8 +29,8 @@ _NOT_APART = (
 )
 _SQUARE = (
     "leads to an output that has this batch's size on both of its first two axes, and either may "
-    "hold the rows. Start again: a first batch of any other size settles that. If all batches have "
-    "this size, give a smaller microbatch_size."
+    "hold the rows. Call the model on the loader's own tensors, or on views or copies of them, and "
+    "compute the rest inside it. Or give a microbatch_size below this batch's size."
 )
 _TARGETS = (
     "leads to a cross_entropy or nll_loss that does not have each row's targets together, so each "
@@ -43,6 +43,16 @@ class Tap(Protocol):
     """A use's node in the graph."""
 
     next_functions: tuple[tuple[Node | None, int], ...]
+
+
+class Probe(Protocol):
+    """What a microbatch's forward pass does with one row more."""
+
+    def listen(self) -> None: ...
+    def close(self) -> None: ...
+    def axis_of(self, output: Tensor) -> int | None: ...
+    def is_constant(self, output: Tensor, axis: int) -> bool: ...
+    def keeps_rows_first(self) -> bool: ...
 
 
 class KnownLayouts:
@@ -70,12 +80,15 @@ class KnownLayouts:
 class Locator:
     """Finds the rows in one microbatch."""
 
-    def __init__(self, units: Units, known: KnownLayouts, watch: Callable[[], None]) -> None:
+    def __init__(
+        self, units: Units, known: KnownLayouts, watch: Callable[[], None], probe: Probe | None
+    ) -> None:
         """`watch` asks for `trace_from_model` at the end of this forward pass."""
         self.marks: Marks | None = None  # Where uses put them, during the passes of a trace.
         self._units = units
         self._known = known
         self._watch = watch
+        self._probe = probe
         self._unsettled: set[Hashable] = set()
         self._fitted: dict[Hashable, bool] = {}
         self._output_axis = known.output_axis
@@ -133,18 +146,26 @@ class Locator:
         likely = self._output_axis
         if likely is None and any(_is_transposed_batch(each, rows) for each in tensors_in(inputs)):
             likely = 1
-        outputs = [tensor for tensor in tensors_in(output) if tensor.grad_fn is not None]
         for axis in (1, 0) if likely else (0, 1):
-            for tensor in outputs:
-                if tensor.dim() > axis and tensor.shape[axis] == rows:
-                    edge = get_gradient_edge(tensor)
-                    traced = self._trace(edge, tensor, axis)
-                    self._traced |= traced
-                    if tensor.shape[:2] != (rows, rows):
-                        self._output_axis = axis
-                    elif traced and self._output_axis is None:
-                        self._rule_out(self._trace(edge, tensor, 1 - axis), traced)
+            for tensor in tensors_in(output):
+                if tensor.grad_fn is not None and tensor.shape[axis : axis + 1] == (rows,):
+                    self._traced |= self._trace_output(tensor, axis)
                     return
+
+    def _trace_output(self, tensor: Tensor, axis: int) -> Traced:
+        edge = get_gradient_edge(tensor)
+        traced = self._trace(edge, tensor, axis)
+        if tensor.shape[:2] != (self._units.rows,) * 2:
+            if not all(traced.values()) and self._probe and self._probe.is_constant(tensor, axis):
+                return {}  # As flattened scores, with as many classes as there are rows.
+            self._output_axis = axis
+        elif traced and self._output_axis is None:
+            other = self._trace(edge, tensor, 1 - axis)
+            if _stands_too(other, traced):
+                self._output_axis = None if self._probe is None else self._probe.axis_of(tensor)
+                self._is_ambiguous |= self._output_axis is None
+                return traced if self._output_axis == axis else other
+        return traced
 
     def trace_from_losses(self, losses: Tensor, counts: Tensor) -> None:
         """Takes losses as (rows, targets), where each row is divided by its count. If some targets
@@ -183,14 +204,9 @@ class Locator:
         below = None if node is None else GradientEdge(node, number)
         traced = self._trace(below, gradient, 0)
         self._traced = traced | self._traced | {site: [BATCH_FIRST]}
-        if leading > 1 and gradient.shape[1] == rows and site not in self._known.layouts:
-            self._rule_out(self._trace(below, gradient, 1), traced)
-
-    def _rule_out(self, other: Traced, taken: Traced) -> None:
-        """Of the two first axes of a square tensor, the one not taken must fail somewhere. Layers
-        that treat each position alone keep time steps apart just as well as rows."""
-        if all(layouts or not taken.get(site) for site, layouts in other.items()):
-            self._is_ambiguous = True
+        in_doubt = leading > 1 and gradient.shape[1] == rows and site not in self._known.layouts
+        if in_doubt and _stands_too(self._trace(below, gradient, 1), traced):
+            self._is_ambiguous |= self._probe is None or not self._probe.keeps_rows_first()
 
     def _trace(self, edge: GradientEdge | None, like: Tensor, axis: int) -> Traced:
         def listen(marks: Marks | None) -> None:
@@ -199,6 +215,12 @@ class Locator:
         if edge is None:
             return {}
         return trace(Anchor(edge, like.detach(), axis), self._units, self._swapped, listen)
+
+
+def _stands_too(other: Traced, taken: Traced) -> bool:
+    """Whether the axis not taken, of a square tensor's first two, does as well everywhere. Layers
+    that treat each position alone keep time steps apart just as well as rows."""
+    return all(layouts or not taken.get(site) for site, layouts in other.items())
 
 
 def _is_transposed_batch(tensor: Tensor, rows: int) -> bool:

@@ -15,7 +15,7 @@ from privet import InputError
 
 from . import native, tracking
 from .arithmetic import ROUNDING, SQUARE_SLACK
-from .locating import KnownLayouts, Locator
+from .locating import KnownLayouts, Locator, Probe
 from .origins import Slot
 from .recording import Recording
 from .refusals import ONE_AT_A_TIME
@@ -56,6 +56,7 @@ class UnitGradients:
         self._recording: Recording | None = None
         self._hooks: list[RemovableHandle] = []
         self._watching = False
+        self._probe: Probe | None = None
         self._coarse = any(
             each.is_floating_point() and each.element_size() < 4 for each in module.parameters()
         )
@@ -73,7 +74,9 @@ class UnitGradients:
         self._roundings_per_row = max(_ROUNDINGS_PER_ROW, _ROUNDINGS_PER_MICROBATCH // max_rows)
         return self._roundings_per_row * ROUNDING * (2 * max_rows + max_unit_rows)
 
-    def begin(self, rows: int, unit_of_row: Tensor | None, loss_reduction: str) -> None:
+    def begin(
+        self, rows: int, unit_of_row: Tensor | None, loss_reduction: str, probe: Probe | None = None
+    ) -> None:
         """Arms the model for a microbatch, whose loss is a "mean" or a "sum" over its rows."""
         self.end()
         if rows < 1 or loss_reduction not in ("mean", "sum"):
@@ -83,7 +86,7 @@ class UnitGradients:
         units = Units(rows, unit_of_row, self._slots[0].parameter.device)
         self._is_mean = loss_reduction == "mean"
         self._loss_scale = _loss_scale(units, rows if self._is_mean else 1)
-        self._recording = Recording(units, Locator(units, self._layouts, self._watch))
+        self._recording = Recording(units, Locator(units, self._layouts, self._watch, probe))
         if units.count == 1:  # A lone unit's gradient is the ordinary one.
             self._hooks = [
                 slot.parameter.register_post_accumulate_grad_hook(  # type: ignore[no-untyped-call]
@@ -95,6 +98,9 @@ class UnitGradients:
             return
         tracking.arm(self._slots, self._recording)
         if self._layouts.learning:
+            if probe is not None:
+                self._probe = probe
+                probe.listen()  # First, so that it has seen a call by the time that is traced.
             self._watch()
         else:
             self._hooks = [register_module_forward_pre_hook(self._before_forward)]
@@ -191,7 +197,9 @@ class UnitGradients:
         assert self._recording is not None
         tracking.disarm(self._slots, self._recording)
         self._recording.close()
-        self._recording, self._watching = None, False
+        if self._probe is not None:
+            self._probe.close()
+        self._recording, self._probe, self._watching = None, None, False
         while self._hooks:
             self._hooks.pop().remove()
 
