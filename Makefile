@@ -14,7 +14,7 @@ export PATH := $(PATH):$(CUDA)/toolkit/bin
 
 .PHONY: build configure python wheel demo test test-install lint format bench bench-statistics bench-spark \
   nvcc gpu clean
-.PHONY: sanitize sanitize-readers sanitize-program sanitize-threads fuzz mutants
+.PHONY: sanitized-build sanitize sanitize-program sanitize-threads fuzz mutants
 
 build: configure
 	cmake --build build -j $(JOBS) --target privet
@@ -51,49 +51,49 @@ test: python
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	.venv/bin/python -m pytest -q
 
-# $(call sanitized,FOLDER,SANITIZERS,TARGETS) builds with Clang. A precompiled header holds absolute
-# paths, so the compiler cache must not share it between checkouts.
+# $(call sanitized,FOLDER,SANITIZERS,TARGETS) builds with Clang.
 ADDRESS := address,undefined,fuzzer-no-link
 define sanitized
 	@scripts/install-debian requirements/debian-sanitizers.txt
 	cmake -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-	  -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" \
-	  -DPython_EXECUTABLE=$(TOOLS)/bin/python -DPRIVET_BENCHMARKS=OFF -DPRIVET_SANITIZERS=$(2)
-	CCACHE_BASEDIR= CCACHE_SLOPPINESS=pch_defines,time_macros \
-	  cmake --build $(1) -j $(JOBS) --target $(3)
+	  -DCMAKE_CXX_COMPILER=clang++-22 -DPython_EXECUTABLE=$(TOOLS)/bin/python \
+	  -DPRIVET_BENCHMARKS=OFF -DPRIVET_CUDA=OFF -DPRIVET_SANITIZERS=$(2)
+	CCACHE_NOHASHDIR=1 cmake --build $(1) -j $(JOBS) --target $(3)
 endef
-# Watching for use after return takes address space, which one test caps.
-export ASAN_OPTIONS ?= detect_stack_use_after_return=0
+# Watching for use after return takes address space, which one test caps. Storing a long stack for
+# each allocation takes a quarter of the time of the slowest tests.
+export ASAN_OPTIONS ?= detect_stack_use_after_return=0:malloc_context_size=5
 # Arrow is not built with the thread sanitizer, which therefore cannot see its atomics.
 export TSAN_OPTIONS ?= ignore_noninstrumented_modules=1
 export UBSAN_OPTIONS ?= print_stacktrace=1
 
+# The targets that use this folder can run side by side once it is built.
+sanitized-build: configure
+	$(call sanitized,build-sanitized,$(ADDRESS),privet cpp_tests fuzzers)
+
 # The C++ tests and the fuzzers' seeds, under the address, leak and undefined-behaviour sanitizers.
-sanitize: configure
-	$(call sanitized,build-sanitized,$(ADDRESS),cpp_tests fuzzers)
+sanitize: sanitized-build
 	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
 	$(TOOLS)/bin/python fuzz/run.py build-sanitized -runs=0
 
-# The part of that which fits in CI's time: the layers that read users' files.
-sanitize-readers: configure
-	$(call sanitized,build-sanitized,$(ADDRESS),base_test data_test formats_test)
-	ctest --test-dir build-sanitized --output-on-failure --no-tests=error -R '^(base|data|formats)$$'
-
-# The program's tests under the same.
-sanitize-program: python
+# The program's tests under the same, but for those that cap its address space.
+sanitize-program: sanitized-build python
+	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-python $(TOOLS) requirements/test.txt
-	$(call sanitized,build-sanitized,$(ADDRESS),privet)
 	PRIVET_PROGRAM=$(CURDIR)/build-sanitized/bin/privet .venv/bin/python -m pytest -q tests/cli \
 	  --ignore tests/cli/test_limits.py
 
-# The tests of the layers that start threads, and the commands of the tutorial.
-THREADED := base data formats mechanisms stats train audit
+# The tests of the layers and the commands that start threads, under the thread sanitizer.
+THREADED_LAYERS := base random data formats mechanisms stats train audit
+THREADED_COMMANDS := dataset tutorial models audit_model audit_scores
 sanitize-threads: python
+	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-python $(TOOLS) requirements/test.txt
-	$(call sanitized,build-threads,thread,privet $(THREADED:=_test))
-	set -e; for layer in $(THREADED); do ctest --test-dir build-threads --output-on-failure -R $$layer; done
+	$(call sanitized,build-threads,thread,privet $(THREADED_LAYERS:=_test))
+	ctest --test-dir build-threads --output-on-failure --no-tests=error \
+	  -R "^($$(echo $(THREADED_LAYERS) | tr ' ' '|'))$$"
 	PRIVET_PROGRAM=$(CURDIR)/build-threads/bin/privet .venv/bin/python -m pytest -q \
-	  tests/cli/test_tutorial.py
+	  $(THREADED_COMMANDS:%=tests/cli/test_%.py)
 
 # FUZZERS="where cells" runs those alone.
 FUZZ_SECONDS ?= 600
