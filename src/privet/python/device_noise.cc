@@ -31,9 +31,10 @@ void open_kernel(cuda::NoiseKernel* self, std::optional<int> gpu) {
   new (self) cuda::NoiseKernel(gpu ? cuda::open_gpu(*gpu) : std::make_unique<cuda::Host>());
 }
 
-void release(cuda::NoiseKernel& self, StepNoise& step, std::uintptr_t stream, std::uint64_t size,
-             std::uintptr_t latest, std::uintptr_t earlier, double steps_per_one,
-             double mean_per_step, std::uintptr_t mean, std::uintptr_t total) {
+void release_on_device(cuda::NoiseKernel& self, StepNoise& step, std::uintptr_t stream,
+                       std::uint64_t size, std::uintptr_t latest, std::uintptr_t earlier,
+                       double steps_per_one, double mean_per_step, std::uintptr_t mean,
+                       std::uintptr_t total) {
   StepNoise noise = std::move(step);
   const nb::gil_scoped_release unlocked;
   self.release(
@@ -51,8 +52,8 @@ void bind_device_noise(nb::module_& module) {
   nb::class_<cuda::NoiseKernel>(module, "NoiseKernel")
       .def("__init__", &open_kernel, "gpu"_a.none(),
            "Checks the kernel on that GPU. With None, its code runs on the host.")
-      .def("release", &release, "noise"_a, nb::kw_only(), "stream"_a, "size"_a, "latest"_a,
-           "earlier"_a, "steps_per_one"_a, "mean_per_step"_a, "mean"_a, "total"_a,
+      .def("release", &release_on_device, "noise"_a, nb::kw_only(), "stream"_a, "size"_a,
+           "latest"_a, "earlier"_a, "steps_per_one"_a, "mean_per_step"_a, "mean"_a, "total"_a,
            "Writes the noisy mean, or the noisy total. An address of 0 stands for no array.");
 }
 

@@ -19,13 +19,13 @@ using namespace nb::literals;
 
 template <typename T>
 using Vector = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-using Rows = nb::ndarray<const float, nb::ndim<2>, nb::device::cpu>;
+using RowArray = nb::ndarray<const float, nb::ndim<2>, nb::device::cpu>;
 
 void require(bool sound) {
   if (!sound) throw std::logic_error("the arrays of a gradient kernel do not fit together");
 }
 
-kernels::ForeignRows rows_of(const Rows& array, std::size_t count) {
+kernels::ForeignRows rows_of(const RowArray& array, std::size_t count) {
   require(array.size() > 0 && array.shape(0) == count && array.stride(0) >= 0 &&
           (array.stride(1) == 1 || array.shape(1) == 1));
   return {array.data(), count, array.shape(1), static_cast<std::size_t>(array.stride(0))};
@@ -37,15 +37,16 @@ auto on(int threads) {
   };
 }
 
-void add_squares(const Vector<double>& totals, const std::optional<Rows>& left, const Rows& right,
-                 int threads) {
+void add_squares(const Vector<double>& totals, const std::optional<RowArray>& left,
+                 const RowArray& right, int threads) {
   const std::size_t count = totals.size();
   kernels::add_squares(left ? std::optional(rows_of(*left, count)) : std::nullopt,
                        rows_of(right, count), totals.data(), on(threads));
 }
 
-void weighted_sum(const Vector<float>& out, const std::optional<Rows>& left, const Rows& right,
-                  const Vector<const double>& weights, std::size_t roundings, int threads) {
+void weighted_sum(const Vector<float>& out, const std::optional<RowArray>& left,
+                  const RowArray& right, const Vector<const double>& weights, std::size_t roundings,
+                  int threads) {
   const std::size_t count = weights.size();
   const std::size_t fewest = left ? kernels::kFewestWidenedRoundings : kernels::kWidenedRoundings;
   require(out.size() == (left ? left->shape(1) : 1) * right.shape(1) &&
@@ -58,8 +59,8 @@ void weighted_sum(const Vector<float>& out, const std::optional<Rows>& left, con
   }
 }
 
-void convolution_gradients(const Vector<float>& out, const Rows& images, const Rows& gradients,
-                           const Vector<const std::size_t>& corners,
+void convolution_gradients(const Vector<float>& out, const RowArray& images,
+                           const RowArray& gradients, const Vector<const std::size_t>& corners,
                            const Vector<const std::size_t>& patch, int threads) {
   const std::size_t count = images.shape(0);
   const kernels::ForeignConvolution convolution{rows_of(images, count),
