@@ -104,19 +104,13 @@ TEST(BitSource, IsUniformBelowBoundsThatFavourAShortcut) {
   BitSource bits = BitSource::insecure(5);
   // Without rejection, a remainder would favour the first third, and a product one residue.
   constexpr std::uint64_t kBound = std::uint64_t{3} << 62;
-  const BigInt big_bound = BigInt(3) << 200;
-  for (const Counts& counts :
-       {tally(3, 20'000, [&] { return bits.below(kBound) >> 62; }),
-        tally(3, 20'000, [&] { return bits.below(kBound) % 3; }),
-        tally(3, 20'000, [&] { return BigInt(bits.big_below(big_bound) >> 200).get_ui(); }),
-        tally(3, 20'000, [&] { return BigInt(bits.big_below(big_bound) % 3).get_ui(); }),
-        tally(3, 20'000, [&] { return bits.big_below(3).get_ui(); })}) {
+  for (const Counts& counts : {tally(3, 20'000, [&] { return bits.below(kBound) >> 62; }),
+                               tally(3, 20'000, [&] { return bits.below(kBound) % 3; })}) {
     EXPECT_TRUE(fits(counts, {1, 1, 1}));
     EXPECT_FALSE(fits(counts, {1.3, 1, 1}));
   }
   EXPECT_EQ(bits.below(1), 0);
   EXPECT_THROW(bits.below(0), std::invalid_argument);
-  EXPECT_THROW(bits.big_below(-1), std::invalid_argument);
 }
 
 TEST(BitSource, ShufflesIntoEveryOrderAlike) {
@@ -184,18 +178,15 @@ TEST(Bernoulli, HasItsBias) {
     EXPECT_FALSE(fits(counts, {1 - p * 1.06, p * 1.06}));
   };
   const Rational third = Rational(1) / 3;
-  const Rational long_third = third + power_of_ten(-40);
   expect_bias(0.3, [&] { return bernoulli(bits, 0.3); });
-  expect_bias(1.0 / 3, [&] { return bernoulli(bits, third); });
-  expect_bias(1.0 / 3, [&] { return bernoulli(bits, long_third); });
   expect_bias(std::exp(-1.0 / 3), [&] { return bernoulli_exp(bits, third); });
 }
 
 TEST(Bernoulli, IsCertainAtTheEnds) {
   BitSource bits = BitSource::insecure(10);
   for (int i = 0; i < 100; ++i) {
-    ASSERT_TRUE(bernoulli(bits, 1.0) && bernoulli(bits, Rational(2)) && bernoulli_exp(bits, 0));
-    ASSERT_FALSE(bernoulli(bits, 0.0) || bernoulli(bits, Rational(-1)) || bernoulli(bits, 5e-324));
+    ASSERT_TRUE(bernoulli(bits, 1.0) && bernoulli(bits, 2.0) && bernoulli_exp(bits, 0));
+    ASSERT_FALSE(bernoulli(bits, 0.0) || bernoulli(bits, -1.0) || bernoulli(bits, 5e-324));
     ASSERT_FALSE(bernoulli_exp(bits, power_of_ten(400)));
   }
   EXPECT_THROW(bernoulli_exp(bits, -1), std::invalid_argument);

@@ -47,14 +47,11 @@ Budget budget_for(const Events& events, const Decimal& delta, Method method = Me
 // of divergences and of deltas that it must never pass. Half of delta pays for the conversion.
 RenyiCost renyi_capacity(const Budget& total);
 
-// What a stage with this budget is worth at this order: with a delta, as much as the Gaussian noise
+// What a stage with this budget may use of a ledger: with a delta, as much as the Gaussian noise
 // that meets the budget; without one, as much as any epsilon-private mechanism. `sets_delta_aside`
 // says that the stage holds events which can fail outright: it then gets the second, and half of
-// its delta for the failures.
-RenyiCost renyi_allowance(const Budget& stage, bool sets_delta_aside, double order);
-
-// What the stage may use of a ledger: the same, but no greater a share of the capacity than its
-// epsilon is of the total. So stages whose epsilons add up to the total always fit.
+// its delta for the failures. It never gets a greater share of the capacity than its epsilon is of
+// the total, so stages whose epsilons add up to the total always fit.
 RenyiCost renyi_allowance(const Budget& stage, bool sets_delta_aside, const RenyiCost& capacity,
                           const Decimal& total_epsilon);
 

@@ -46,26 +46,23 @@ RenyiCost renyi_capacity(const Budget& total) {
   return {order, Decimal::rounded_down(divergence, kDigits), half_of(total.delta)};
 }
 
-RenyiCost renyi_allowance(const Budget& stage, bool sets_delta_aside, double order) {
+RenyiCost renyi_allowance(const Budget& stage, bool sets_delta_aside, const RenyiCost& capacity,
+                          const Decimal& total_epsilon) {
+  const double order = capacity.order;
   const Decimal delta = sets_delta_aside ? half_of(stage.delta) : Decimal();
   if (stage.epsilon.is_infinite()) return {order, Decimal::infinity(), delta};
   // The margin lets events whose epsilons add up to the stage's fit, however their costs round.
-  double divergence = pure_divergence(stage.epsilon.up(), order) * (1 + 1e-9);
+  double worth = pure_divergence(stage.epsilon.up(), order) * (1 + 1e-9);
   if (!stage.delta.is_zero() && !sets_delta_aside) {
     const double own_order = order_for(stage);
-    divergence = std::clamp(room(stage, own_order) / own_order * order, 0.0, divergence);
+    worth = std::clamp(room(stage, own_order) / own_order * order, 0.0, worth);
   }
-  return {order, Decimal::rounded_up(Rational(divergence), kDigits), delta};
-}
-
-RenyiCost renyi_allowance(const Budget& stage, bool sets_delta_aside, const RenyiCost& capacity,
-                          const Decimal& total_epsilon) {
-  RenyiCost allowance = renyi_allowance(stage, sets_delta_aside, capacity.order);
-  if (stage.epsilon.is_infinite()) return allowance;
   const Rational share =
       capacity.divergence.rational() * stage.epsilon.rational() / total_epsilon.rational();
-  allowance.divergence = std::min(allowance.divergence, Decimal::rounded_down(share, kDigits));
-  return allowance;
+  return {order,
+          std::min(Decimal::rounded_up(Rational(worth), kDigits),
+                   Decimal::rounded_down(share, kDigits)),
+          delta};
 }
 
 RenyiCost renyi_cost(const Events& events, double order) {

@@ -20,10 +20,6 @@ bool bernoulli(BitSource& bits, double p) {
   return false;
 }
 
-bool bernoulli(BitSource& bits, const Rational& p) {
-  return bits.big_below(p.get_den()) < p.get_num();
-}
-
 bool bernoulli_exp(BitSource& bits, const Rational& x) {
   if (x < 0) throw std::invalid_argument("exp(-x) is a probability only for x >= 0");
   return is_below_exp(bits, bits.word(), 1, x);

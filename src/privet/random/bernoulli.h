@@ -10,7 +10,6 @@ namespace privet::random {
 
 // True with probability p. A p of 0 or less is never true, and one of 1 or more always.
 bool bernoulli(BitSource& bits, double p);
-bool bernoulli(BitSource& bits, const Rational& p);
 
 // True with probability exp(-x), for x >= 0.
 bool bernoulli_exp(BitSource& bits, const Rational& x);

@@ -162,20 +162,6 @@ std::uint64_t BitSource::below(std::uint64_t bound) {
   }
 }
 
-BigInt BitSource::big_below(const BigInt& bound) {
-  if (bound <= 0) throw std::invalid_argument("the bound of a uniform integer must be positive");
-  if (bound.fits_ulong_p()) return below(bound.get_ui());
-  const std::size_t length = mpz_sizeinbase(bound.get_mpz_t(), 2);
-  std::vector<std::uint64_t> words((length + 63) / 64);
-  BigInt value;
-  do {
-    fill(words);
-    mpz_import(value.get_mpz_t(), words.size(), 1, sizeof words[0], 0, 0, words.data());
-    value >>= 64 * words.size() - length;
-  } while (value >= bound);
-  return value;
-}
-
 Streams::Streams(BitSource& parent, std::size_t lanes, int workers) {
   if (lanes >> 32 != 0 || workers < 1) {
     throw std::invalid_argument("streams need a worker, and fewer than 2^32 lanes");

@@ -37,7 +37,6 @@ class BitSource {
 
   // Exactly uniform on [0, bound). The bound must be positive.
   std::uint64_t below(std::uint64_t bound);
-  BigInt big_below(const BigInt& bound);
 
   // Every order is equally likely (Fisher and Yates).
   template <typename Range>

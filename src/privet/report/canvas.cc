@@ -23,13 +23,13 @@ std::size_t fitting(std::string_view text, double room) {
   return end;
 }
 
-}  // namespace
-
 double text_width(std::string_view text) {
   double width = 0;
   for (const char byte : text) width += width_of(byte);
   return width;
 }
+
+}  // namespace
 
 std::string cut_to(std::string_view text, double width) {
   if (fitting(text, width) == text.size()) return std::string(text);

@@ -13,9 +13,8 @@ namespace privet::report {
 inline constexpr double kFullWidth = 720;
 inline constexpr double kMargin = 12;
 
-// Roughly, in pixels: a picture cannot know which font will draw it.
-double text_width(std::string_view text);
-std::string cut_to(std::string_view text, double width);  // Ends in an ellipsis where it is cut.
+// To roughly that many pixels, since the font is unknown. It ends in an ellipsis where it is cut.
+std::string cut_to(std::string_view text, double width);
 
 // The rectangle within a plot's axes.
 struct Area {
