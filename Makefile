@@ -122,19 +122,24 @@ format:
 	git ls-files -co --exclude-standard '*.cc' '*.cu' '*.h' | xargs clang-format-22 -i
 	$(TOOLS)/bin/ruff format
 
-# BENCH=training runs bench/training.py alone.
-BENCH ?= noise training training_accuracy accounting reading audit ledger python bridge
+# BENCH=training runs bench/training.py alone, and BENCH=survey_models one part of the survey.
+BENCH ?= survey_budget survey_tables survey_models \
+  noise training training_accuracy accounting reading audit ledger python bridge
 bench: python
 	@scripts/install-debian requirements/debian-data.txt
 	@scripts/install-python $(TOOLS) requirements/peers.txt
+	$(if $(filter survey_tables,$(BENCH)),@$(install_statistics_peers))
 	cmake --build build -j $(JOBS) --target benchmarks
-	set -e; for name in $(BENCH); do .venv/bin/python bench/$$name.py; done
+	set -e; for name in $(BENCH); do \
+	  [ $$name = survey_tables ] && environment=$(STATISTICS_PEERS) || environment=.venv; \
+	  PYTHONPATH=python $$environment/bin/python bench/$$name.py; done
 
 # These peers need an environment of their own.
+install_statistics_peers = scripts/install-python $(STATISTICS_PEERS) requirements/statistics-peers.txt
 STATISTICS_BENCH ?= grouping accuracy
 bench-statistics: python
 	@scripts/install-debian requirements/debian-data.txt
-	@scripts/install-python $(STATISTICS_PEERS) requirements/statistics-peers.txt
+	@$(install_statistics_peers)
 	set -e; for name in $(STATISTICS_BENCH); do $(STATISTICS_PEERS)/bin/python bench/$$name.py; done
 	PYTHONPATH=python $(STATISTICS_PEERS)/bin/python bench/python.py statistics
 

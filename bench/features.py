@@ -1,7 +1,7 @@
 """How the survey describes a feature: the same request for each interface, and for its peer."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +27,15 @@ class Feature:
     unit: str  # What the sizes count.
     sizes: tuple[int, ...]  # Small, usual, and ten times the usual.
     prepare: Callable[[int, Path], Job]  # From a size and an empty folder. It is not timed.
+
+
+def flags(keywords: Mapping[str, object]) -> list[str]:
+    """Python's keywords as the command line's flags."""
+    return [
+        f"--{key.replace('_', '-')}="
+        + ",".join(map(str, value if isinstance(value, list) else [value]))
+        for key, value in keywords.items()
+    ]
 
 
 def with_budget(path: Path) -> privet.Dataset:

@@ -1,11 +1,10 @@
 """Times features through C++, the command line and Python, at three sizes, beside a peer.
 
-bench/survey_PART.py lists the features of a part. docs/benchmarks/survey.md has the method.
+Each script survey_PART.py lists some features. docs/benchmarks/survey.md has the method.
 """
 
 import argparse
 import functools
-import importlib
 import subprocess
 import sys
 import tempfile
@@ -90,19 +89,13 @@ def print_start_ups(features: Sequence[Feature]) -> None:
     print_table(["start-up", "whole process"], lines)
 
 
-def main() -> None:
+def main(features: Sequence[Feature]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["budget", "tables", "models"])
     parser.add_argument("names", nargs="*", help="only features whose name holds one of these")
     parser.add_argument("--sizes", type=int, nargs="+", default=[0, 1, 2], help="0 is the smallest")
     chosen = parser.parse_args()
-    features: list[Feature] = importlib.import_module(f"survey_{chosen.part}").FEATURES
     features = [one for one in features if any(name in one.name for name in chosen.names or [""])]
     warnings.simplefilter("ignore")  # Peers' and privet's advice on made-up data.
     print(f"Milliseconds, on {hardware()}\n")
     print_table([*HEADER, "least speed-up"], rows(features, chosen.sizes))
     print_start_ups(features)
-
-
-if __name__ == "__main__":
-    main()

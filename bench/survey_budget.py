@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import budget_peers as peers
-from features import Call, Feature, Job, with_budget
+import survey
+from features import Call, Feature, Job, flags, with_budget
 
 import privet
 
@@ -22,10 +23,6 @@ STEPS = (310, 23_000, 230_000)
 ENTRIES = (7, 170, 1_700)
 TABLE_ROWS = (13, 2_300, 23_000)
 PLANNED = 17  # Statistics in a proposal.
-
-
-def flags(keywords: dict[str, Any]) -> list[str]:
-    return [f"--{key.replace('_', '-')}={value}" for key, value in keywords.items()]
 
 
 def asked(command: str, call: Callable[..., object], peer: Call, **keywords: object) -> Job:
@@ -213,3 +210,6 @@ FEATURES = [
     Feature("`report --proposed`", *CHARTS, "entries", ENTRIES, report_of_entries),
     Feature("`report`", *CHARTS, "rows", TABLE_ROWS, report_of_table),
 ]
+
+if __name__ == "__main__":
+    survey.main(FEATURES)

@@ -12,8 +12,9 @@ import numpy as np
 import onnx
 import opendp.prelude as dp
 import polars as pl
+import survey
 import torch
-from features import Feature, Job, with_budget
+from features import Feature, Job, flags, with_budget
 from model_cases import DELTA, Case
 from safetensors.numpy import load_file, save_file
 from scipy.optimize import brentq
@@ -34,10 +35,6 @@ IMAGES = Case("cnn", 187, "ew", image=(2, 37, 29), classes=10)
 NOISE = {"noise_multiplier": 1, "delta": DELTA, "learning_rate": 0.1}
 ROWS = (3000, 200_000, 2_000_000)
 WEIGHTS = (10_000, 1_000_000, 10_000_000)
-
-
-def flags(keywords: dict[str, Any]) -> list[str]:
-    return [f"--{key.replace('_', '-')}={value}" for key, value in keywords.items()]
 
 
 def train(case: Case, epochs: int, size: int, folder: Path) -> Job:
@@ -307,3 +304,6 @@ FEATURES = [
         "audit bound", "SciPy", "scipy.stats", "canaries", (1000, 100_000, 1_000_000), audit_bound
     ),
 ]
+
+if __name__ == "__main__":
+    survey.main(FEATURES)

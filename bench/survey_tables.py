@@ -11,8 +11,9 @@ import diffprivlib.tools
 import numpy as np
 import opendp.prelude as dp
 import polars as pl
+import survey
 from claims import AREAS, PAYERS, WIDE_COLUMNS, claims_file, claims_glob, labs_file
-from features import Feature, Job, with_budget
+from features import Call, Feature, Job, flags, with_budget
 from table_peers import duckdb_rows, opendp_of, opendp_query, scan
 
 import privet
@@ -45,12 +46,9 @@ def declare(folder: Path, table: Path, unit: str, columns: Mapping[str, Any]) ->
     return path
 
 
-def release(dataset: Path, peer: Callable[[], object] | None, *what: str, **flags: object) -> Job:
-    keywords: dict[str, Any] = {"epsilon": 1, **flags}
-    words = ["release", dataset, *what]
-    for name, value in keywords.items():
-        text = ",".join(map(str, value)) if isinstance(value, list) else value
-        words += [f"--{name.replace('_', '-')}", text]
+def release(dataset: Path, peer: Call | None, *what: str, **keys: object) -> Job:
+    keywords: dict[str, Any] = {"epsilon": 1, **keys}
+    words = ["release", dataset, *what, *flags(keywords)]
     return Job(words, partial(with_budget(dataset).release, *what, **keywords), peer)
 
 
@@ -62,13 +60,13 @@ def statistic(
     *,
     suffix: str = "csv",
     unit: str = "row",
-    **flags: object,
+    **keys: object,
 ) -> Feature:
     def prepare(rows: int, folder: Path) -> Job:
         table = claims_file(rows, suffix)
         dataset = declare(folder, table, unit, claims.claim_columns(rows))
         fastest = peer if callable(peer) else peer[ROWS.index(rows)]
-        return release(dataset, partial(fastest, table), *what.split(), **flags)
+        return release(dataset, partial(fastest, table), *what.split(), **keys)
 
     return Feature(name, *tool, "rows", ROWS, prepare)
 
@@ -158,8 +156,8 @@ def many_groups(out: str | None, groups: int, folder: Path) -> Job:
         frame = pl.DataFrame({"area": area, "item": item, "value": counts.ravel()})
         return frame.write_csv(folder / "peer.csv") if out else frame.write_csv()
 
-    flags = {"by": ["area", "item"]} | ({"out": folder / out} if out else {})
-    return release(dataset, peer if groups < GROUPS[-1] else None, "count", **flags)
+    keys = {"by": ["area", "item"]} | ({"out": folder / out} if out else {})
+    return release(dataset, peer if groups < GROUPS[-1] else None, "count", **keys)
 
 
 def declare_labs(folder: Path, table: Path) -> Path:
@@ -269,3 +267,6 @@ FEATURES = [
         for kind in ("CSV", "Parquet")
     ),
 ]
+
+if __name__ == "__main__":
+    survey.main(FEATURES)
