@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
+#include <mpfr.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <iterator>
 #include <vector>
 
@@ -38,6 +40,21 @@ TEST(ThreadPool, PassesOnAWorkersErrorAndGoesOn) {
   std::atomic<int> calls = 0;
   pool.run([&](int) { ++calls; });
   EXPECT_EQ(calls, 2);
+}
+
+TEST(ThreadPool, LeavesNoCacheOfMpfrBehind) {
+  const auto count_blocks_left = [] {
+    static std::atomic<int> blocks = 0;
+    mpfr_mp_memory_cleanup();
+    mp_set_memory_functions([](std::size_t size) { return ++blocks, std::malloc(size); }, nullptr,
+                            [](void* block, std::size_t) { --blocks, std::free(block); });
+    ThreadPool(2).run([](int worker) {
+      MPFR_DECL_INIT(pi, 200);
+      if (worker == 1) mpfr_const_pi(pi, MPFR_RNDN);
+    });
+    ::_exit(blocks == 0 ? 0 : 1);
+  };
+  EXPECT_EXIT(count_blocks_left(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(ThreadPool, MakesDoWithTheThreadsThatTheSystemAllows) {

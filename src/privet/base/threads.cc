@@ -1,6 +1,7 @@
 #include "privet/base/threads.h"
 
 #include <hwy/cache_control.h>
+#include <mpfr.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -43,6 +44,7 @@ ThreadPool::ThreadPool(int threads) {
       workers_.emplace_back([this, worker, flag = stop_flag] {
         stop_flag = flag;
         serve(worker);
+        mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);  // MPFR keeps constants for each thread.
       });
     } catch (const std::system_error&) {
       break;  // A container or a cluster limits threads. A paid run goes on with those that it has.
