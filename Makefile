@@ -63,8 +63,7 @@ endef
 # Watching for use after return takes address space, which one test caps. Storing a long stack for
 # each allocation takes a quarter of the time of the slowest tests.
 export ASAN_OPTIONS ?= detect_stack_use_after_return=0:malloc_context_size=5
-# Arrow is not built with the thread sanitizer, which therefore cannot see its atomics.
-export TSAN_OPTIONS ?= ignore_noninstrumented_modules=1
+export TSAN_OPTIONS ?= suppressions=$(CURDIR)/tests/thread-suppressions.txt
 export UBSAN_OPTIONS ?= print_stacktrace=1
 
 # The targets that use this folder can run side by side once it is built.
