@@ -1,3 +1,4 @@
+import gc
 import math
 
 import pytest
@@ -33,3 +34,13 @@ def test_risk():
     assert privet.risk(epsilon=1).max_accuracy == pytest.approx(math.e / (1 + math.e), abs=1e-4)
     with pytest.raises(privet.InputError, match="sample rate"):
         privet.risk(sample_rate=1.5, noise_multiplier=1, steps=1)
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_a_call_leaves_the_collector_as_it_was(switch):
+    switch()
+    try:
+        privet.epsilon(noise_multiplier=4, **RUN)
+        assert gc.isenabled() == (switch is gc.enable)
+    finally:
+        gc.enable()

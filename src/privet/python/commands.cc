@@ -1,6 +1,7 @@
 // The program's commands, for a caller that holds its inputs and answers in memory.
 #include "privet/cli/commands.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -91,6 +92,15 @@ std::map<std::string, bool> flags_of(const std::string& name) {
   return flags;
 }
 
+// Python's collector would walk a large answer many times as it grows, and find no cycle.
+nb::object parsed(const std::string& json) {
+  const nb::object loads = nb::module_::import_("json").attr("loads");
+  const absl::Cleanup resume = [was_on = PyGC_Disable() != 0] {
+    if (was_on) PyGC_Enable();
+  };
+  return loads(json);
+}
+
 // Gives the answer, its text, and the messages for the curator.
 nb::tuple run(const std::string& name, const Flags& flags, Datasets datasets, SourcePointer rows,
               const train::Model* model) {
@@ -108,8 +118,7 @@ nb::tuple run(const std::string& name, const Flags& flags, Datasets datasets, So
   });
   nb::list messages;
   for (const std::string& message : outputs.messages) messages.append(to_python(message));
-  return nb::make_tuple(nb::module_::import_("json").attr("loads")(outputs.json),
-                        to_python(outputs.text), messages);
+  return nb::make_tuple(parsed(outputs.json), to_python(outputs.text), messages);
 }
 
 // Binds a function from an answer to its text or its picture.
