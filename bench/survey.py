@@ -59,6 +59,8 @@ def milliseconds(seconds: float) -> str:
 def measure(feature: Feature, size: int) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         job = feature.prepare(size, Path(folder))
+        if job.peer and size == feature.sizes[0]:
+            job.peer()  # Some import and compile on their first call.
         command, peak = command_line(job.words)
         library = last_number(program("cli_bench"), REPEAT_SECONDS, *job.words)
         python = least_seconds(job.python)
