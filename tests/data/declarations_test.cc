@@ -80,6 +80,15 @@ TEST_F(Declarations, ComeBackFromJsonThatHoldsNoPath) {
   EXPECT_EQ(declarations_json(dataset, std::vector<std::string>{"month"})["columns"].size(), 2);
 }
 
+TEST(StoredDeclarations, KeepLargeCategoriesNumeric) {
+  const Dataset dataset = parse_declarations(
+      "privacy_unit = 'row'\ncolumns.x = {categories = [467440737095516155, 1e300], other = 0}");
+  const std::string stored = json_text(declarations_json(dataset, std::vector<std::string>{"x"}));
+  const Dataset back = declarations_from_json(parse_json(stored, "it"));
+  EXPECT_TRUE(back.column("x").as<CategoryColumn>()->numeric);
+  EXPECT_TRUE(std::ranges::equal(back.column("x").labels(), dataset.column("x").labels()));
+}
+
 TEST(StoredDeclarations, CannotReadAFile) {
   const char* text =
       R"({"privacy_unit": "row", "columns": {"x": {"categories_file": "list.txt"}}})";

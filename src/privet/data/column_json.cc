@@ -188,7 +188,11 @@ decltype(Column::kind) kind_from(const Keys& keys, const CategoryFileReader& rea
 void add_categories(const Column& column, const CategoryColumn& category, Json& json) {
   Json& list = json["categories"] = Json::array();
   for (std::int32_t code = 0; code < std::ssize(category.labels); ++code) {
-    list.push_back(label_json(column, code));
+    // Answers give a number past 2^53 as text, which here would make the whole column text.
+    const bool is_number = category.numeric && code != category.other;
+    Json label = label_json(column, code);
+    list.push_back(is_number && label.is_string() ? parse_json(category.labels[code], "a category")
+                                                  : std::move(label));
   }
   Json::object_t aliases;
   for (const auto& [alias, code] : category.aliases)
